@@ -14,13 +14,15 @@
 #define IS_LOW_HALF(unit) (((unit)&0xfc00) == 0xdc00)
 #define NAME_LONGEST 256 /* that scan_equals and scan_copy can be asked for */
 
+/* Each step takes a place and returns the next, or NULL after a fault. */
 struct scanner {
-	const char *p, *end;
+	const char *end;
 	int flags, depth_left;
-	const char *why;
+	const char *why, *fault_at;
 };
 
-static int scan_value(struct scanner *, const char *const[], struct span[]);
+static const char *scan_items(struct scanner *, const char *, char,
+    const char *const[], struct span[]);
 
 /* How many leading bytes are ASCII that stands for itself in a string. */
 size_t
@@ -121,158 +123,161 @@ scan_escape(const char **p, const char *end)
 	return (0x10000 + (unit - 0xd800) * 0x400 + (low - 0xdc00));
 }
 
-static int
-scan_fail(struct scanner *s, const char *why)
+static const char *
+scan_fail(struct scanner *s, const char *p, const char *why)
 {
-	s->why = s->p == s->end ? "unexpected end" : why;
-	return (-1);
+	s->fault_at = p;
+	s->why = p == s->end ? "unexpected end" : why;
+	return (NULL);
 }
 
 static inline int
-scan_accept(struct scanner *s, char c)
+scan_at(const struct scanner *s, const char *p, char c)
 {
-	if (s->p == s->end || *s->p != c)
-		return (0);
-	s->p++;
-	return (1);
+	return (p < s->end && *p == c);
 }
 
-static inline void
-scan_space(struct scanner *s)
+static inline const char *
+scan_space(const struct scanner *s, const char *p)
 {
-	while (s->p < s->end && *s->p <= ' ' && !(s->flags & SCAN_COMPACT) &&
-	    (*s->p == ' ' || *s->p == '\n' || *s->p == '\r' || *s->p == '\t'))
-		s->p++;
+	while (p < s->end && *p <= ' ' && !(s->flags & SCAN_COMPACT) &&
+	    (*p == ' ' || *p == '\n' || *p == '\r' || *p == '\t'))
+		p++;
+	return (p);
 }
 
-static int
-scan_string(struct scanner *s)
+/* A character in a string that is neither plain nor the closing quote. */
+static const char *
+scan_special(struct scanner *s, const char *p)
 {
 	int n;
 
-	if (!scan_accept(s, '"'))
-		return (scan_fail(s, "expected a string"));
-	for (;;) {
-		s->p += scan_plain(s->p, s->end - s->p);
-		if (scan_accept(s, '"'))
-			return (0);
-		if (s->p == s->end || (unsigned char)*s->p < ' ')
-			return (scan_fail(s, "control character in a string"));
-		if (*s->p != '\\') {
-			if ((n = scan_utf8(s->p, s->end - s->p)) < 0)
-				return (scan_fail(s, "invalid UTF-8"));
-			s->p += n;
-		} else if ((n = scan_escape(&s->p, s->end)) == -1)
-			return (scan_fail(s, "invalid escape"));
-		else if ((s->flags & SCAN_COMPACT) && n >= 0xd800 && n < 0xe000)
-			return (scan_fail(s, "half of a surrogate pair"));
+	if (p == s->end || (unsigned char)*p < ' ')
+		return (scan_fail(s, p, "control character in a string"));
+	if (*p != '\\') {
+		n = scan_utf8(p, s->end - p);
+		return (n < 0 ? scan_fail(s, p, "invalid UTF-8") : p + n);
 	}
+	if ((n = scan_escape(&p, s->end)) == -1)
+		return (scan_fail(s, p, "invalid escape"));
+	if ((s->flags & SCAN_COMPACT) && n >= 0xd800 && n < 0xe000)
+		return (scan_fail(s, p, "half of a surrogate pair"));
+	return (p);
 }
 
-static int
-scan_digits(struct scanner *s, const char *why)
+static inline const char *
+scan_string(struct scanner *s, const char *p)
 {
-	const char *start = s->p;
-
-	while (s->p < s->end && *s->p >= '0' && *s->p <= '9')
-		s->p++;
-	return (s->p == start ? scan_fail(s, why) : 0);
+	if (!scan_at(s, p, '"'))
+		return (scan_fail(s, p, "expected a string"));
+	for (p++; p != NULL; p = scan_special(s, p)) {
+		p += scan_plain(p, s->end - p);
+		if (scan_at(s, p, '"'))
+			return (p + 1);
+	}
+	return (NULL);
 }
 
-static int
-scan_number(struct scanner *s)
+static inline const char *
+scan_digits(struct scanner *s, const char *p, const char *why)
 {
-	scan_accept(s, '-');
-	if (!scan_accept(s, '0') && scan_digits(s, "expected a value") == -1)
-		return (-1);
-	if (scan_accept(s, '.') && scan_digits(s, "expected a digit") == -1)
-		return (-1);
-	if (!scan_accept(s, 'e') && !scan_accept(s, 'E'))
-		return (0);
-	if (!scan_accept(s, '+'))
-		scan_accept(s, '-');
-	return (scan_digits(s, "expected a digit"));
+	const char *start = p;
+
+	while (p < s->end && *p >= '0' && *p <= '9')
+		p++;
+	return (p == start ? scan_fail(s, p, why) : p);
 }
 
-static int
-scan_word(struct scanner *s, struct span word)
+static inline const char *
+scan_number(struct scanner *s, const char *p)
 {
-	if ((size_t)(s->end - s->p) < word.len ||
-	    memcmp(s->p, word.p, word.len) != 0)
-		return (scan_fail(s, "expected a value"));
-	s->p += word.len;
-	return (0);
+	p += scan_at(s, p, '-');
+	p = scan_at(s, p, '0') ? p + 1 : scan_digits(s, p, "expected a value");
+	if (p != NULL && scan_at(s, p, '.'))
+		p = scan_digits(s, p + 1, "expected a digit");
+	if (p == NULL || (!scan_at(s, p, 'e') && !scan_at(s, p, 'E')))
+		return (p);
+	p += 1 + (scan_at(s, p + 1, '+') || scan_at(s, p + 1, '-'));
+	return (scan_digits(s, p, "expected a digit"));
+}
+
+static inline const char *
+scan_word(struct scanner *s, const char *p, struct span word)
+{
+	if ((size_t)(s->end - p) < word.len || memcmp(p, word.p, word.len) != 0)
+		return (scan_fail(s, p, "expected a value"));
+	return (p + word.len);
+}
+
+static inline const char *
+scan_value(struct scanner *s, const char *p, const char *const names[],
+    struct span values[])
+{
+	switch (p == s->end ? '\0' : *p) {
+	case '"':
+		return (scan_string(s, p));
+	case '{':
+		return (scan_items(s, p, '}', names, values));
+	case '[':
+		return (scan_items(s, p, ']', NULL, NULL));
+	case 't':
+		return (scan_word(s, p, SPAN("true")));
+	case 'f':
+		return (scan_word(s, p, SPAN("false")));
+	case 'n':
+		return (scan_word(s, p, SPAN("null")));
+	default:
+		return (scan_number(s, p));
+	}
 }
 
 /* One element, or with a key one member, and the white space around it. */
-static inline int
-scan_item(struct scanner *s, struct span *key, struct span *value)
+static inline const char *
+scan_item(struct scanner *s, const char *p, struct span *key,
+    struct span *value)
 {
-	scan_space(s);
+	p = scan_space(s, p);
 	if (key != NULL) {
-		key->p = s->p;
-		if (scan_string(s) == -1)
-			return (-1);
-		key->len = s->p - key->p;
-		scan_space(s);
-		if (!scan_accept(s, ':'))
-			return (scan_fail(s, "expected ':'"));
-		scan_space(s);
+		key->p = p;
+		if ((p = scan_string(s, p)) == NULL)
+			return (NULL);
+		key->len = p - key->p;
+		p = scan_space(s, p);
+		if (!scan_at(s, p, ':'))
+			return (scan_fail(s, p, "expected ':'"));
+		p = scan_space(s, p + 1);
 	}
-	value->p = s->p;
-	if (scan_value(s, NULL, NULL) == -1)
-		return (-1);
-	value->len = s->p - value->p;
-	scan_space(s);
-	return (0);
+	value->p = p;
+	if ((p = scan_value(s, p, NULL, NULL)) == NULL)
+		return (NULL);
+	value->len = p - value->p;
+	return (scan_space(s, p));
 }
 
-static int
-scan_items(struct scanner *s, char close, const char *const names[],
-    struct span values[])
+static const char *
+scan_items(struct scanner *s, const char *p, char close,
+    const char *const names[], struct span values[])
 {
-	struct span key, value;
+	struct span key = { NULL, 0 }, value;
 	size_t i;
+	int more;
 
 	if (s->depth_left-- == 0)
-		return (scan_fail(s, "nested more than 200 deep"));
-	s->p++;
-	scan_space(s);
-	if (!scan_accept(s, close)) {
-		do {
-			if (scan_item(s, close == '}' ? &key : NULL, &value) ==
-			    -1)
-				return (-1);
-			for (i = 0; names != NULL && names[i] != NULL; i++)
-				if (scan_equals(key, names[i]))
-					values[i] = value;
-		} while (scan_accept(s, ','));
-		if (!scan_accept(s, close))
-			return (scan_fail(s, "expected ',' or a bracket"));
+		return (scan_fail(s, p, "nested more than 200 deep"));
+	p = scan_space(s, p + 1);
+	for (more = !scan_at(s, p, close); more; p += more) {
+		p = scan_item(s, p, close == '}' ? &key : NULL, &value);
+		if (p == NULL)
+			return (NULL);
+		for (i = 0; names != NULL && names[i] != NULL; i++)
+			if (scan_equals(key, names[i]))
+				values[i] = value;
+		more = scan_at(s, p, ',');
 	}
+	if (!scan_at(s, p, close))
+		return (scan_fail(s, p, "expected ',' or a bracket"));
 	s->depth_left++;
-	return (0);
-}
-
-static int
-scan_value(struct scanner *s, const char *const names[], struct span values[])
-{
-	switch (s->p == s->end ? '\0' : *s->p) {
-	case '{':
-		return (scan_items(s, '}', names, values));
-	case '[':
-		return (scan_items(s, ']', NULL, NULL));
-	case '"':
-		return (scan_string(s));
-	case 't':
-		return (scan_word(s, SPAN("true")));
-	case 'f':
-		return (scan_word(s, SPAN("false")));
-	case 'n':
-		return (scan_word(s, SPAN("null")));
-	default:
-		return (scan_number(s));
-	}
+	return (p + 1);
 }
 
 /*
@@ -284,26 +289,22 @@ int
 scan_split(struct span *text, int flags, const char *const names[],
     struct span values[], struct scan_fault *fault)
 {
-	struct scanner s = { text->p, text->p + text->len, flags,
-		SCAN_DEPTH + (flags & SCAN_ENVELOPE ? 2 : 0), NULL };
-	struct span value;
+	struct scanner s = { text->p + text->len, flags,
+		SCAN_DEPTH + (flags & SCAN_ENVELOPE ? 2 : 0), NULL, NULL };
+	const char *start = scan_space(&s, text->p), *p;
 	size_t i;
 
 	for (i = 0; names != NULL && names[i] != NULL; i++)
 		values[i] = (struct span){ NULL, 0 };
-	scan_space(&s);
-	value.p = s.p;
-	if (scan_value(&s, names, values) == 0) {
-		value.len = s.p - value.p;
-		scan_space(&s);
-		if (s.p == s.end) {
-			*text = value;
+	if ((p = scan_value(&s, start, names, values)) != NULL) {
+		if (scan_space(&s, p) == s.end) {
+			*text = (struct span){ start, p - start };
 			return (0);
 		}
-		s.why = "text after the value";
+		scan_fail(&s, scan_space(&s, p), "text after the value");
 	}
 	if (fault != NULL)
-		*fault = (struct scan_fault){ s.why, s.p - text->p };
+		*fault = (struct scan_fault){ s.why, s.fault_at - text->p };
 	return (-1);
 }
 
@@ -343,18 +344,19 @@ scan_kind(struct span value)
 enum scan_kind
 scan_token(struct span *rest, struct span *token)
 {
-	struct scanner s = { rest->p, rest->p + rest->len, 0, 0, NULL };
+	struct scanner s = { .end = rest->p + rest->len };
+	const char *p = rest->p;
 	enum scan_kind kind;
 
-	while (s.p < s.end && (*s.p <= ' ' || *s.p == ',' || *s.p == ':'))
-		s.p++;
-	*token = (struct span){ s.p, s.end - s.p };
+	while (p < s.end && (*p <= ' ' || *p == ',' || *p == ':'))
+		p++;
+	*token = (struct span){ p, s.end - p };
 	if ((kind = scan_kind(*token)) >= SCAN_ARRAY)
-		s.p++;
-	else if (scan_value(&s, NULL, NULL) == -1)
+		p++;
+	else if ((p = scan_value(&s, p, NULL, NULL)) == NULL)
 		return (SCAN_ABSENT);
-	token->len = s.p - token->p;
-	*rest = (struct span){ s.p, s.end - s.p };
+	token->len = p - token->p;
+	*rest = (struct span){ p, s.end - p };
 	return (kind);
 }
 
@@ -366,16 +368,15 @@ scan_token(struct span *rest, struct span *token)
 int
 scan_next(struct span *rest, struct span *key, struct span *value)
 {
-	struct scanner s = { rest->p, NULL, 0, SCAN_DEPTH + 2, NULL };
+	struct scanner s = { .depth_left = SCAN_DEPTH + 2 };
+	const char *p = rest->p;
 
-	if (rest->len == 0)
+	if (rest->len == 0 || (*p != (key == NULL ? '[' : '{') && *p != ','))
 		return (0);
-	s.end = rest->p + rest->len;
-	if (!scan_accept(&s, key == NULL ? '[' : '{') && !scan_accept(&s, ','))
+	s.end = p + rest->len;
+	if ((p = scan_item(&s, p + 1, key, value)) == NULL)
 		return (0);
-	if (scan_item(&s, key, value) == -1)
-		return (0);
-	*rest = (struct span){ s.p, s.end - s.p };
+	*rest = (struct span){ p, s.end - p };
 	return (1);
 }
 
@@ -454,13 +455,21 @@ scan_copy(struct span string, char *name, size_t size)
 	return (0);
 }
 
+static int
+scan_equals_escaped(struct span string, const char *name)
+{
+	char text[NAME_LONGEST + 1];
+
+	return (scan_copy(string, text, sizeof(text)) == 0 &&
+	    strcmp(text, name) == 0);
+}
+
 int
 scan_equals(struct span string, const char *name)
 {
-	char text[NAME_LONGEST + 1];
 	size_t i;
 
-	if (scan_kind(string) != SCAN_STRING)
+	if (string.len == 0 || *string.p != '"')
 		return (0);
 	for (i = 1; string.p[i] != '\\'; i++) {
 		if (i == string.len - 1)
@@ -468,8 +477,7 @@ scan_equals(struct span string, const char *name)
 		if (string.p[i] != name[i - 1])
 			return (0);
 	}
-	return (scan_copy(string, text, sizeof(text)) == 0 &&
-	    strcmp(text, name) == 0);
+	return (scan_equals_escaped(string, name));
 }
 
 /* A whole number of at most 18 digits.  Python writes 5 as 5.0 at times. */
