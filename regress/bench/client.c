@@ -1,7 +1,8 @@
 /*
  * The client that measures brokerd, on a Unix socket.  It checks the value of
  * every run, and serves three tools: "echo" gives back its arguments, "data"
- * gives the payload, and "wait" answers when standard input ends.
+ * gives the payload, and "wait" answers when standard input ends.  So that its
+ * own work stays out of the figures, it knows a call by brokerd's very bytes.
  */
 
 #include <sys/socket.h>
@@ -18,19 +19,12 @@
 #include "scan.h"
 
 #define READ_SIZE 16384
+#define HEAD_MAX 64
 
 struct link {
 	int fd;
 	struct buf in, out;
 	struct buf waiting; /* the id of a call to "wait" */
-};
-
-enum member {
-	ID,
-	METHOD,
-	PARAMS,
-	RESULT,
-	MEMBERS
 };
 
 static struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -85,8 +79,10 @@ static void
 client_queue(struct link *link, struct span id, struct span member,
     struct span value)
 {
-	buf_printf(&link->out, "Content-Length: %zu\r\n\r\n{\"id\":",
+	buf_puts(&link->out, "Content-Length: ");
+	buf_number(&link->out,
 	    strlen("{\"id\":}") + id.len + member.len + value.len);
+	buf_puts(&link->out, "\r\n\r\n{\"id\":");
 	buf_span(&link->out, id);
 	buf_span(&link->out, member);
 	buf_span(&link->out, value);
@@ -108,61 +104,97 @@ client_flush(struct link *link)
 	buf_drain(&link->out, buf_len(&link->out));
 }
 
+/* Takes these words from the start of the text, if they are there. */
+static inline int
+client_take(struct span *text, struct span words)
+{
+	if (text->len < words.len || memcmp(text->p, words.p, words.len) != 0)
+		return (0);
+	*text = (struct span){ text->p + words.len, text->len - words.len };
+	return (1);
+}
+
+static struct span
+client_take_number(struct span *text, size_t *number)
+{
+	struct span digits = { text->p, 0 };
+
+	for (*number = 0; text->len > 0 && *text->p >= '0' && *text->p <= '9';
+	     text->len--, digits.len++)
+		*number = *number * 10 + (*text->p++ - '0');
+	return (digits);
+}
+
 /* The next message.  What is queued goes out once there is none to read. */
 static struct span
-client_receive(struct link *link, struct span member[MEMBERS])
+client_receive(struct link *link)
 {
-	static const char *const names[] = { "id", "method", "params", "result",
-		NULL };
-	struct span in, body;
-	const char *blank, *colon;
+	struct span in;
+	size_t len;
 
 	for (;;) {
 		in = buf_peek(&link->in);
-		if ((blank = memmem(in.p, in.len, "\r\n\r\n", 4)) != NULL) {
-			if ((colon = memchr(in.p, ':', blank - in.p)) == NULL)
-				errx(1, "a message without a length");
-			body.p = blank + 4;
-			body.len = strtoul(colon + 1, NULL, 10);
-			if (body.len <= in.len - (body.p - in.p))
+		if (client_take(&in, SPAN("Content-Length: ")) &&
+		    client_take_number(&in, &len).len > 0 &&
+		    client_take(&in, SPAN("\r\n\r\n"))) {
+			if (len <= in.len)
 				break;
-		}
+		} else if (buf_len(&link->in) > HEAD_MAX)
+			errx(1, "a message without a length");
 		client_flush(link);
 		if (client_read(link->fd, &link->in) == 0)
 			errx(1, "brokerd closed the connection");
 	}
-	buf_drain(&link->in, body.p + body.len - in.p);
+	buf_drain(&link->in, buf_len(&link->in) - in.len + len);
+	return ((struct span){ in.p, len });
+}
+
+/* The result of our one request. */
+static struct span
+client_result(struct span body)
+{
+	static const char *const names[] = { "id", "result", NULL };
+	struct span member[2];
+
 	if (scan_split(&body, SCAN_ENVELOPE, names, member, NULL) == -1)
 		errx(1, "a message that is not JSON");
-	return (body);
+	sample_expect(member[0], "1");
+	return (member[1]);
 }
 
 /* Serves tools until the run ends, giving 0, or calls "wait", giving 1. */
 static int
 client_serve(struct link *link)
 {
-	static const char *const names[] = { "tool", "args", NULL };
-	struct span body, member[MEMBERS], call[2];
+	const struct span tail = SPAN(",\"run\":1}}");
+	struct span body, rest, id, result;
+	size_t number;
 
 	for (;;) {
-		body = client_receive(link, member);
-		if (!scan_equals(member[METHOD], "call_tool"))
+		rest = body = client_receive(link);
+		if (!client_take(&rest, SPAN("{\"jsonrpc\":\"2.0\",\"id\":")))
 			break;
-		scan_members(member[PARAMS], names, call);
-		if (scan_equals(call[0], "echo"))
-			client_answer(link, member[ID], call[1]);
-		else if (scan_equals(call[0], "data"))
-			client_answer(link, member[ID], buf_peek(&payload));
-		else if (scan_equals(call[0], "wait")) {
-			buf_span(&link->waiting, member[ID]);
+		id = client_take_number(&rest, &number);
+		if (!client_take(&rest,
+			SPAN(
+			    ",\"method\":\"call_tool\",\"params\":{\"tool\":")))
+			break;
+		if (client_take(&rest, SPAN("\"echo\",\"args\":")) &&
+		    rest.len > tail.len)
+			client_answer(link, id,
+			    (struct span){ rest.p, rest.len - tail.len });
+		else if (client_take(&rest, SPAN("\"data\"")))
+			client_answer(link, id, buf_peek(&payload));
+		else if (client_take(&rest, SPAN("\"wait\""))) {
+			buf_span(&link->waiting, id);
 			return (1);
 		} else
 			errx(1, "a call to an unknown tool");
 	}
-	if (!scan_equals(scan_get(member[RESULT], "status"), "completed"))
+	result = client_result(body);
+	if (!scan_equals(scan_get(result, "status"), "completed"))
 		errx(1, "the run failed: %.*s", (int)body.len, body.p);
-	sample_expect(member[ID], "1");
-	sample_expect(scan_get(member[RESULT], "value"), expected);
+	sample_expect(scan_get(result, "value"), expected);
 	return (0);
 }
 
@@ -183,11 +215,9 @@ client_execute(struct link *link)
 static void
 client_status(struct link *link)
 {
-	struct span member[MEMBERS];
-
 	client_queue(link, SPAN("1"), SPAN(",\"method\":"), SPAN("\"status\""));
-	client_receive(link, member);
-	sample_expect(scan_get(member[RESULT], "ready"), "true");
+	sample_expect(scan_get(client_result(client_receive(link)), "ready"),
+	    "true");
 }
 
 static void
