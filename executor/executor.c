@@ -38,7 +38,7 @@ executor_compare(const void *a, const void *b)
 static void
 executor_prime_libc(void)
 {
-	static char *utc[] = { "TZ=UTC0", NULL };
+	static char *utc[] = { "TZ=:", NULL }; /* no file, and no rule */
 	char large[2][1024] = { "", "" };
 
 	environ = utc;

@@ -77,17 +77,28 @@ confine_unshare_user(struct cell *cell)
 }
 
 /* The id keeps its number, which is not 0, so exec grants no capability. */
+void
+confine_name_ids(struct cell *cell)
+{
+	(void)snprintf(cell->uid_map, sizeof(cell->uid_map), "%u %u 1",
+	    geteuid(), geteuid());
+	(void)snprintf(cell->gid_map, sizeof(cell->gid_map), "%u %u 1",
+	    getegid(), getegid());
+}
+
+/* Namespaces below inherit this.  Without it the kernel refuses a gid_map. */
+static int
+confine_deny_setgroups(struct cell *cell)
+{
+	return (confine_write(cell, "self/setgroups", "deny"));
+}
+
 static int
 confine_map_ids(struct cell *cell)
 {
-	char uids[32], gids[32];
-
-	if (snprintf(uids, sizeof(uids), "%u %u 1", cell->uid, cell->uid) < 0 ||
-	    snprintf(gids, sizeof(gids), "%u %u 1", cell->gid, cell->gid) < 0 ||
-	    confine_write(cell, "self/setgroups", "deny") == -1 ||
-	    confine_write(cell, "self/uid_map", uids) == -1)
+	if (confine_write(cell, "self/uid_map", cell->uid_map) == -1)
 		return (-1);
-	return (confine_write(cell, "self/gid_map", gids));
+	return (confine_write(cell, "self/gid_map", cell->gid_map));
 }
 
 /*
@@ -240,6 +251,7 @@ confine_start(struct cell *cell)
 /* clang-format off */
 const struct step confine_launcher_steps[] = {
 	{ "make a user namespace",	WALL_NAMESPACES, confine_unshare_user },
+	{ "deny setgroups",		WALL_NAMESPACES, confine_deny_setgroups },
 	{ "map the user id",		WALL_NAMESPACES, confine_map_ids },
 	{ "mount an empty root",	WALL_NAMESPACES, confine_empty_root },
 	{ "set coredump_filter",	WALL_LIMITS,	 confine_dump_no_memory },

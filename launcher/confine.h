@@ -8,8 +8,7 @@
 /* What the steps need to know. */
 struct cell {
 	int namespaces;
-	uid_t uid;
-	gid_t gid;
+	char uid_map[32], gid_map[32];
 	int proc;     /* a directory: /proc, which no path reaches later */
 	int launcher; /* a pidfd */
 	int program;  /* the executor's file */
@@ -32,6 +31,7 @@ struct step {
 /* Each list ends with a NULL name. */
 extern const struct step confine_launcher_steps[], confine_executor_steps[];
 
+void confine_name_ids(struct cell *);
 int confine_take(const struct step *, struct cell *, char[FAILURE_MAX]);
 pid_t confine_clone(const struct cell *, int *, char[FAILURE_MAX]);
 _Noreturn void confine_executor(struct cell *);

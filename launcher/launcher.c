@@ -271,8 +271,8 @@ main(int argc, char *argv[])
 	log_init(LOG_TO_PARENT, "launcher");
 	cell.namespaces = strcmp(argv[1], "no-namespaces") != 0;
 	cell.program = PROGRAM_FD;
-	cell.gid = getegid();
-	if ((cell.uid = geteuid()) == 0)
+	confine_name_ids(&cell);
+	if (geteuid() == 0)
 		fatalx("refusing to run as root");
 	if ((cell.proc = open("/proc", O_PATH | O_DIRECTORY)) == -1)
 		fatal("/proc");

@@ -47,8 +47,7 @@ main(int argc, char *argv[])
 
 	if (argc != 4)
 		errx(2, "usage: floor count pause program");
-	cell.uid = geteuid();
-	cell.gid = getegid();
+	confine_name_ids(&cell);
 	if ((cell.program = open(argv[3], O_RDONLY | O_CLOEXEC)) == -1)
 		err(1, "%s", argv[3]);
 	if ((cell.proc = open("/proc", O_PATH | O_CLOEXEC)) == -1)

@@ -14,8 +14,8 @@ programs_are_hardened_body() {
 	    readelf -Wdl "$TEST_LIBEXECDIR/executor"
 
 	# A static program has libc's copy of these symbols whatever its flags,
-	# so ask of the executor's own objects what they need.
-	for files in "$TEST_BINDIR/brokerd" "$TEST_LIBEXECDIR/launcher" \
+	# so ask of its own objects what they need.
+	for files in "$TEST_BINDIR/brokerd" "$TEST_BUILDDIR/launcher/*.o" \
 	    "$TEST_BUILDDIR/executor/executor-*.o"; do
 		atf_check -o match:__stack_chk_fail \
 		    -o 'match:__[a-z]+_chk(@|$)' -x "nm -u $files"

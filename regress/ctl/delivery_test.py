@@ -14,7 +14,7 @@ import expect
 import procs
 import tcp
 import yaml
-from broker import BROKERD, LIBEXECDIR, PATIENCE, Client, Daemon, eventually
+from broker import BROKERD, BUILDDIR, PATIENCE, Client, Daemon, eventually
 from harness import ALLOW, ERRNO, ETC, brokerctl, faults, run, seccomp
 
 UNIT = ETC / "systemd/brokerd.service"
@@ -56,7 +56,8 @@ def unit_calls():
 
 def linked_calls():
     """The system calls whose wrappers brokerd and the launcher link, on any path."""
-    symbols = run("nm", "-Du", BROKERD, LIBEXECDIR / "launcher").stdout
+    # The installed launcher is static, so it has all of libc; this one has the same objects.
+    symbols = run("nm", "-Du", BROKERD, BUILDDIR / "regress/faults/launcher").stdout
     calls = run("systemd-analyze", "syscall-filter", "@known").stdout.split()
     return set(re.findall(r" U (\w+)", symbols)) & set(calls)
 

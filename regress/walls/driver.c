@@ -200,8 +200,7 @@ static _Noreturn void
 play_launcher(void)
 {
 	cell.namespaces = (order.walls & 1 << WALL_NAMESPACES) != 0;
-	cell.uid = geteuid();
-	cell.gid = getegid();
+	confine_name_ids(&cell);
 	cell.ceiling = (struct budget){ MEMORY_CEILING, 60000 };
 	CHECK(cell.proc = open("/proc", O_PATH | O_CLOEXEC));
 	CHECK(cell.launcher = syscall(SYS_pidfd_open, getpid(), 0));
