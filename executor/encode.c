@@ -17,6 +17,12 @@
 
 #define NUMBER_MAX 32 /* bytes of a number's text */
 #define ESCAPE_MAX 6  /* bytes that one character can take */
+#define RECORD_MAX 16 /* members that are sorted on the stack */
+
+struct field {
+	struct span key;
+	int value; /* stack index */
+};
 
 struct encoder {
 	lua_State *L;
@@ -209,6 +215,61 @@ encode_odd_key(struct encoder *e, int table, const struct path *path)
 	lua_pop(L, 1);
 }
 
+/* Writes the value on top of the stack, after its key. */
+static void
+encode_member(struct encoder *e, const struct path *member, int first)
+{
+	if (!first)
+		encode_char(e, ',');
+	encode_break(e, e->depth);
+	encode_string(e, member->key, member);
+	encode_add(e, e->options.indent > 0 ? SPAN(": ") : SPAN(":"));
+	encode_any(e, member);
+}
+
+/*
+ * Most tables are records: no metatable, and a few keys, all strings.  Pushes
+ * such a table's keys and values, sorts the fields, and counts.  Else 0.
+ */
+static int
+encode_push_record(lua_State *L, int table, struct field fields[RECORD_MAX])
+{
+	struct span key;
+	int count = 0, i;
+
+	if (lua_getmetatable(L, table))
+		goto other;
+	for (lua_pushnil(L); lua_next(L, table); lua_pushvalue(L, -2)) {
+		if (count == RECORD_MAX || lua_type(L, -2) != LUA_TSTRING)
+			goto other;
+		key.p = lua_tolstring(L, -2, &key.len);
+		for (i = count++;
+		     i > 0 && value_compare_text(key, fields[i - 1].key) < 0;
+		     i--)
+			fields[i] = fields[i - 1];
+		fields[i] = (struct field){ key, table + 2 * count };
+	}
+	return (count);
+other:
+	lua_settop(L, table);
+	return (0);
+}
+
+static void
+encode_fields(struct encoder *e, const struct field *fields, int count,
+    const struct path *path)
+{
+	struct path member = { .up = path };
+	int i;
+
+	for (i = 0; i < count; i++, lua_pop(e->L, 1)) {
+		member.key = fields[i].key;
+		lua_pushvalue(e->L, fields[i].value);
+		encode_member(e, &member, i == 0);
+	}
+	lua_pop(e->L, 2 * count);
+}
+
 static lua_Integer
 encode_members(struct encoder *e, int table, const struct path *path)
 {
@@ -217,17 +278,12 @@ encode_members(struct encoder *e, int table, const struct path *path)
 	struct path member = { .up = path };
 
 	for (i = 1; i <= count; i++) {
-		if (i > 1)
-			encode_char(e, ',');
-		encode_break(e, e->depth);
 		if (lua_rawgeti(L, table + 1, i) != LUA_TSTRING)
 			encode_odd_key(e, table, path);
 		member.key.p = lua_tolstring(L, -1, &member.key.len);
-		encode_string(e, member.key, &member);
-		encode_add(e, e->options.indent > 0 ? SPAN(": ") : SPAN(":"));
 		lua_rawgeti(L, table + 1, i);
 		lua_rawget(L, table);
-		encode_any(e, &member);
+		encode_member(e, &member, i == 1);
 		lua_pop(L, 2);
 	}
 	lua_pop(L, 1);
@@ -266,10 +322,11 @@ static void
 encode_table(struct encoder *e, const struct path *path)
 {
 	const void *self = lua_topointer(e->L, -1);
-	int table = lua_gettop(e->L), object, i;
+	int table = lua_gettop(e->L), object, nfields, i;
+	struct field fields[RECORD_MAX];
 	lua_Integer count;
 
-	luaL_checkstack(e->L, LUA_MINSTACK, "JSON");
+	luaL_checkstack(e->L, 2 * RECORD_MAX + LUA_MINSTACK, "JSON");
 	for (i = 0; i < e->depth && e->open[i] != self; i++)
 		continue;
 	if (i < e->depth || e->depth == SCAN_DEPTH) {
@@ -277,16 +334,19 @@ encode_table(struct encoder *e, const struct path *path)
 		    i < e->depth ? "a cycle" : "nested more than 200 deep");
 		return;
 	}
-	count = value_array_length(e->L, table);
+	nfields = encode_push_record(e->L, table, fields);
+	count = nfields > 0 ? -1 : value_array_length(e->L, table);
 	object = count == -1 || (count == 0 && encode_empty_is_object(e, path));
 	e->open[e->depth++] = self;
 	encode_char(e, object ? '{' : '[');
-	if (object)
+	if (nfields > 0)
+		encode_fields(e, fields, nfields, path);
+	else if (object)
 		count = encode_members(e, table, path);
 	else
 		encode_elements(e, table, count, path);
 	e->depth--;
-	if (count > 0)
+	if (count != 0)
 		encode_break(e, e->depth);
 	encode_char(e, object ? '}' : ']');
 }

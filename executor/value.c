@@ -258,21 +258,26 @@ value_kind(lua_State *L, int index)
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+int
+value_compare_text(struct span a, struct span b)
+{
+	int order = memcmp(a.p, b.p, a.len < b.len ? a.len : b.len);
+
+	return (order != 0 ? order : ORDER(a.len, b.len));
+}
+
 /* Booleans, then numbers by value, then strings by their bytes. */
 static int
 value_compare_keys(const void *left, const void *right)
 {
 	const struct key *a = left, *b = right;
-	int order;
 
 	if (a->type != b->type)
 		return (ORDER(a->type, b->type));
 	if (a->type != LUA_TSTRING)
 		return (a->number != b->number ? ORDER(a->number, b->number) :
 						 ORDER(a->integer, b->integer));
-	order = memcmp(a->text.p, b->text.p,
-	    a->text.len < b->text.len ? a->text.len : b->text.len);
-	return (order != 0 ? order : ORDER(a->text.len, b->text.len));
+	return (value_compare_text(a->text, b->text));
 }
 
 /* Sorts count keys of the list on top of the stack, which follow others. */

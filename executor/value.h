@@ -42,6 +42,9 @@ void value_new_object(lua_State *, int);
  */
 lua_Integer value_push_keys(lua_State *, int);
 
+/* As memcmp: the order of the keys that are strings and have no other. */
+int value_compare_text(struct span, struct span);
+
 /*
  * Makes the table at the first index an object whose keys have the order of
  * the list at the second, which holds no key twice.  A listed key that the

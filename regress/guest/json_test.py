@@ -191,6 +191,39 @@ def tables_that_a_program_made():
 
 
 @atf.case
+def made_objects_of_every_size_have_sorted_keys():
+    """Up to 16 members are sorted in one way, and more in another."""
+    rng = random.Random(7)
+    code = """
+        local function make(members)
+          local t = {}
+          for _, m in ipairs(members) do t[m[1]] = type(m[2]) == 'table' and make(m[2]) or m[2] end
+          return t
+        end
+        local t = make(input)
+        return {t, json.encode(t, {indent = 1})}"""
+
+    def members(size, depth):
+        keys = set()
+        while len(keys) < size:
+            keys.add(random_text(rng))
+        inner = [members(rng.randint(1, 20), depth - 1) if depth else n for n in range(size)]
+        return list(zip(rng.sample(sorted(keys), size), inner, strict=True))
+
+    def ordered(value):
+        return {k: ordered(v) for k, v in sorted(value)} if isinstance(value, list) else value
+
+    with Inline() as broker:
+        for size in range(1, 21):
+            sent = members(size, 1)
+            value, text = broker.value(code, input=sent)
+            assert json.dumps(value) == json.dumps(ordered(sent)), size
+            assert text == json.dumps(ordered(sent), indent=1, ensure_ascii=False), size
+        deep = "local t = 1 for _ = 1, 200 do t = {t = t} for k = 1, 15 do t['k' .. k] = k end end"
+        assert broker.value(f"{deep} return select(2, json.encode(t):gsub(':', ''))") == 3200
+
+
+@atf.case
 def what_json_cannot_hold_names_its_path():
     failures(
         [
