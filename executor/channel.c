@@ -117,14 +117,14 @@ channel_keep(const struct imsg *imsg)
 	return (block);
 }
 
-/* Reads once, unless the deadline comes first. */
+/*
+ * Reads once, unless the deadline comes first.  A read that blocks would be
+ * woken for nothing when the frontend takes our message; a poll is not.
+ */
 void
 channel_read(uint64_t deadline)
 {
-	if (deadline == CHANNEL_FOREVER)
-		channel_fill();
-	else
-		channel_poll(POLLIN, deadline);
+	channel_poll(POLLIN, deadline);
 }
 
 /* To exit would take the CPU from the frontend, which has yet to answer. */
@@ -133,7 +133,7 @@ channel_linger(void)
 {
 	struct imsg imsg;
 
-	for (channel_flush();; channel_fill())
+	for (channel_flush();; channel_read(CHANNEL_FOREVER))
 		while (channel_get(&imsg))
 			continue;
 }

@@ -10,7 +10,9 @@
 
 #include <bsd/string.h>
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -129,6 +131,7 @@ client_take_number(struct span *text, size_t *number)
 static struct span
 client_receive(struct link *link)
 {
+	struct pollfd pfd = { link->fd, POLLIN, 0 };
 	struct span in;
 	size_t len;
 
@@ -142,6 +145,11 @@ client_receive(struct link *link)
 		} else if (buf_len(&link->in) > HEAD_MAX)
 			errx(1, "a message without a length");
 		client_flush(link);
+		/* As an event loop does; a blocked read is woken for nothing.
+		 */
+		while (poll(&pfd, 1, -1) == -1)
+			if (errno != EINTR)
+				err(1, "poll");
 		if (client_read(link->fd, &link->in) == 0)
 			errx(1, "brokerd closed the connection");
 	}
