@@ -74,6 +74,8 @@ framing_input(struct conn *conn)
 	size_t size = 0;
 	int result;
 
+	if (text.len == 0)
+		return (0);
 	/* A newline after a body, or an editor's mark, is no header. */
 	while (
 	    size < text.len && (text.p[size] == '\r' || text.p[size] == '\n'))
