@@ -4,6 +4,7 @@ AC_CONFIG_AUX_DIR([.aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+cflags_given=${CFLAGS+yes}
 AC_PROG_CC
 AC_PROG_LN_S
 AC_PROG_RANLIB
@@ -31,6 +32,17 @@ AC_SUBST([WARNINGS])
 
 AC_ARG_VAR([INSTRUMENT], [sanitizer or coverage flags, for all but the
     executor, which is static])
+
+# Inlining across files speeds a tool call.  The objects keep their plain code
+# too, for the tests that wrap a function.
+AS_IF([test -z "$cflags_given$INSTRUMENT"], [
+    AC_MSG_CHECKING([for link-time optimization])
+    plain=$CFLAGS
+    quick="$CFLAGS -fno-plt -flto=auto -ffat-lto-objects"
+    CFLAGS="$quick -Werror"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM],
+        [CFLAGS=$quick; AC_MSG_RESULT([yes])],
+        [CFLAGS=$plain; AC_MSG_RESULT([no])])])
 
 # Every missing library is named at once, not one for each run of configure.
 missing=

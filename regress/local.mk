@@ -4,6 +4,9 @@
 SCRIPT_TESTS =
 C_TESTS =
 
+# For a program that wraps a function, which must then not be inlined.
+WRAPPING = $(AM_LDFLAGS) -fno-lto
+
 check_PROGRAMS += $(C_TESTS)
 EXTRA_DIST += $(SCRIPT_TESTS) regress/run regress/tools regress/lib/atf.py \
 	regress/lib/broker.py

@@ -17,8 +17,8 @@ programs_are_hardened_body() {
 	# so ask of its own objects what they need.
 	for files in "$TEST_BINDIR/brokerd" "$TEST_BUILDDIR/launcher/*.o" \
 	    "$TEST_BUILDDIR/executor/executor-*.o"; do
-		atf_check -o match:__stack_chk_fail \
-		    -o 'match:__[a-z]+_chk(@|$)' -x "nm -u $files"
+		atf_check -o 'match:UND __stack_chk_fail' \
+		    -o 'match:UND __[a-z]+_chk(@|$)' -x "readelf -Ws $files"
 	done
 }
 

@@ -6,10 +6,12 @@ EXTRA_DIST += regress/lib/load.py
 # The very objects of brokerd and the launcher, with a malloc that can fail.
 check_PROGRAMS += regress/faults/brokerd regress/faults/launcher
 regress_faults_brokerd_SOURCES = regress/faults/failmalloc.c
+regress_faults_brokerd_LDFLAGS = $(WRAPPING)
 regress_faults_brokerd_LDADD = $(brokerd_brokerd_OBJECTS) \
 	$(brokerd_brokerd_LDADD)
 regress_faults_brokerd_DEPENDENCIES = brokerd/brokerd$(EXEEXT)
 regress_faults_launcher_SOURCES = regress/faults/failmalloc.c
+regress_faults_launcher_LDFLAGS = $(WRAPPING)
 regress_faults_launcher_LDADD = $(launcher_launcher_OBJECTS) \
 	$(launcher_launcher_LDADD)
 regress_faults_launcher_DEPENDENCIES = launcher/launcher$(EXEEXT)

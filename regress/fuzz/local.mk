@@ -19,14 +19,14 @@ endif
 check_PROGRAMS += regress/fuzz/daemon
 regress_fuzz_daemon_SOURCES = $(FUZZ_DAEMON) regress/fuzz/replay.c
 regress_fuzz_daemon_CPPFLAGS = $(brokerd_brokerd_CPPFLAGS)
-regress_fuzz_daemon_LDFLAGS = $(AM_LDFLAGS) $(FUZZ_DAEMON_LINK) -Wl,--wrap=main
+regress_fuzz_daemon_LDFLAGS = $(WRAPPING) $(FUZZ_DAEMON_LINK) -Wl,--wrap=main
 regress_fuzz_daemon_LDADD = $(brokerd_brokerd_OBJECTS) $(brokerd_brokerd_LDADD)
 regress_fuzz_daemon_DEPENDENCIES = brokerd/brokerd$(EXEEXT)
 
 check_PROGRAMS += regress/fuzz/guest
 regress_fuzz_guest_SOURCES = $(FUZZ_GUEST) regress/fuzz/replay.c
 regress_fuzz_guest_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/executor $(LUA_CFLAGS)
-regress_fuzz_guest_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=main
+regress_fuzz_guest_LDFLAGS = $(WRAPPING) -Wl,--wrap=main
 regress_fuzz_guest_LDADD = common/libcommon.a $(LUA_LIBS) -lm
 
 SCRIPT_TESTS += regress/fuzz/replay_test.py

@@ -25,7 +25,7 @@ regress_walls_liar_LDADD = common/libplain.a
 check_PROGRAMS += regress/walls/frontend
 regress_walls_frontend_SOURCES = regress/walls/frontend.c
 regress_walls_frontend_CPPFLAGS = $(brokerd_brokerd_CPPFLAGS)
-regress_walls_frontend_LDFLAGS = $(AM_LDFLAGS) \
+regress_walls_frontend_LDFLAGS = $(WRAPPING) \
 	-Wl,--wrap=main,--wrap=seccomp_load,--wrap=event_base_dispatch
 regress_walls_frontend_LDADD = regress/walls/libprobe.a \
 	$(brokerd_brokerd_OBJECTS) $(brokerd_brokerd_LDADD)
