@@ -14,9 +14,10 @@
 #define KEY_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 struct websocket {
-	wslay_event_context_ptr frames;
-	struct buf message; /* its fragments so far */
-	int in_control_frame, pinged;
+	wslay_event_context_ptr frames; /* 9K, so NULL between messages */
+	struct buf message;		/* its fragments so far */
+	uint64_t unframed; /* bytes read, less all of each frame begun */
+	int reading, fragmented, in_control_frame, pinged;
 };
 
 static ssize_t
@@ -24,6 +25,7 @@ websocket_read(wslay_event_context_ptr frames, uint8_t *data, size_t len,
     int flags, void *arg)
 {
 	struct conn *conn = arg;
+	struct websocket *ws = conn->state;
 	struct span in = buf_peek(&conn->stream.in);
 
 	if (in.len == 0 || conn->phase != CONN_OPEN) {
@@ -34,6 +36,7 @@ websocket_read(wslay_event_context_ptr frames, uint8_t *data, size_t len,
 		len = in.len;
 	memcpy(data, in.p, len);
 	buf_drain(&conn->stream.in, len);
+	ws->unframed += len;
 	return (len);
 }
 
@@ -54,11 +57,15 @@ websocket_frame(wslay_event_context_ptr frames,
 {
 	struct conn *conn = arg;
 	struct websocket *ws = conn->state;
+	uint64_t len = frame->payload_length;
 
-	ws->in_control_frame = wslay_is_ctrl_frame(frame->opcode);
-	if (!ws->in_control_frame && conn->phase == CONN_OPEN)
-		conn_too_large(conn,
-		    buf_len(&ws->message) + frame->payload_length);
+	/* wslay takes only a masked header, and in its shortest form. */
+	ws->unframed -= len + (len < 126 ? 6 : len <= UINT16_MAX ? 8 : 14);
+	if ((ws->in_control_frame = wslay_is_ctrl_frame(frame->opcode)))
+		return;
+	ws->fragmented = !frame->fin;
+	if (conn->phase == CONN_OPEN)
+		conn_too_large(conn, buf_len(&ws->message) + len);
 }
 
 static void
@@ -88,6 +95,42 @@ websocket_message(wslay_event_context_ptr frames,
 	buf_free(&ws->message);
 }
 
+/* Makes wslay's context, if there is none.  A failure ends the connection. */
+static int
+websocket_wake(struct conn *conn)
+{
+	static const struct wslay_event_callbacks callbacks = { websocket_read,
+		websocket_write, NULL, websocket_frame, websocket_chunk, NULL,
+		websocket_message };
+	struct websocket *ws = conn->state;
+	wslay_event_context_ptr frames;
+
+	if (ws->frames != NULL)
+		return (0);
+	if (wslay_event_context_server_init(&frames, &callbacks, conn) != 0) {
+		conn_drop(conn);
+		return (-1);
+	}
+	/* We gather and bound a message ourselves, to answer a large one. */
+	wslay_event_config_set_no_buffering(frames, 1);
+	wslay_event_config_set_max_recv_msg_length(frames, UINT64_MAX);
+	ws->frames = frames;
+	return (0);
+}
+
+/* Frees the context, if it holds nothing that a new one would lack. */
+static void
+websocket_rest(struct conn *conn)
+{
+	struct websocket *ws = conn->state;
+
+	if (conn->phase != CONN_OPEN || ws->reading || ws->unframed != 0 ||
+	    ws->fragmented)
+		return;
+	wslay_event_context_free(ws->frames);
+	ws->frames = NULL;
+}
+
 /* Given what queueing returned.  Nothing may follow a close frame. */
 static void
 websocket_flush(struct conn *conn, int queued)
@@ -105,15 +148,18 @@ websocket_input(struct conn *conn)
 	struct websocket *ws = conn->state;
 	int result;
 
-	if (buf_len(&conn->stream.in) == 0)
+	if (buf_len(&conn->stream.in) == 0 || websocket_wake(conn) == -1)
 		return (0);
 	ws->pinged = 0;
 	conn_timeout(conn, conf->limits.value[LIMIT_KEEPALIVE]);
 	/* wslay queues the close frame that a fault calls for. */
+	ws->reading = 1;
 	result = wslay_event_recv(ws->frames);
+	ws->reading = 0;
 	websocket_flush(conn, 0);
 	if (result != 0 || !wslay_event_want_read(ws->frames))
 		conn_close(conn, FAREWELL_PROTOCOL);
+	websocket_rest(conn);
 	return (0);
 }
 
@@ -124,7 +170,10 @@ websocket_queue(struct conn *conn, int opcode, struct span data)
 		data.len };
 	struct websocket *ws = conn->state;
 
+	if (websocket_wake(conn) == -1)
+		return;
 	websocket_flush(conn, wslay_event_queue_msg(ws->frames, &message));
+	websocket_rest(conn);
 }
 
 static void
@@ -151,8 +200,9 @@ websocket_farewell(struct conn *conn, enum farewell farewell)
 {
 	struct websocket *ws = conn->state;
 
-	websocket_flush(conn,
-	    wslay_event_queue_close(ws->frames, farewell, NULL, 0));
+	if (websocket_wake(conn) == 0)
+		websocket_flush(conn,
+		    wslay_event_queue_close(ws->frames, farewell, NULL, 0));
 }
 
 static void
@@ -160,7 +210,8 @@ websocket_release(struct conn *conn)
 {
 	struct websocket *ws = conn->state;
 
-	wslay_event_context_free(ws->frames);
+	if (ws->frames != NULL)
+		wslay_event_context_free(ws->frames);
 	buf_free(&ws->message);
 	free(ws);
 }
@@ -172,9 +223,6 @@ static const struct transport websocket_transport = { websocket_input,
 static void
 websocket_open(struct conn *conn, struct span key)
 {
-	static const struct wslay_event_callbacks callbacks = { websocket_read,
-		websocket_write, NULL, websocket_frame, websocket_chunk, NULL,
-		websocket_message };
 	unsigned char text[KEY_LEN + sizeof(KEY_SUFFIX)];
 	unsigned char digest[SHA_DIGEST_LENGTH], proof[2 * SHA_DIGEST_LENGTH];
 	struct websocket *ws;
@@ -182,16 +230,11 @@ websocket_open(struct conn *conn, struct span key)
 	memcpy(text, key.p, KEY_LEN);
 	memcpy(text + KEY_LEN, KEY_SUFFIX, sizeof(KEY_SUFFIX));
 	if ((ws = calloc(1, sizeof(*ws))) == NULL ||
-	    SHA1(text, sizeof(text) - 1, digest) == NULL ||
-	    wslay_event_context_server_init(&ws->frames, &callbacks, conn) !=
-		0) {
+	    SHA1(text, sizeof(text) - 1, digest) == NULL) {
 		free(ws);
 		conn_drop(conn);
 		return;
 	}
-	/* We gather and bound a message ourselves, to answer a large one. */
-	wslay_event_config_set_no_buffering(ws->frames, 1);
-	wslay_event_config_set_max_recv_msg_length(ws->frames, UINT64_MAX);
 	conn->state = ws;
 	conn->transport = &websocket_transport;
 	conn_timeout(conn, conf->limits.value[LIMIT_KEEPALIVE]);

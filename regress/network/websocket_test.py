@@ -4,6 +4,7 @@
 import select
 import socket
 import time
+from contextlib import ExitStack
 
 import atf
 import procs
@@ -76,6 +77,34 @@ def fragments_may_split_anywhere_with_pings_between():
             client.write(ws_frame(BINARY, body))
             error(client.receive(), -32700)
         silent(client)
+
+
+@atf.case
+def half_a_message_outlasts_an_answer():
+    """Between messages the reader of frames is freed; it must not be inside one."""
+    with Daemon(*SMALL) as daemon, WebSocket(tcp.port(daemon)) as client:
+        first, last = fragments(request(b"second", 200), 130)
+        small, large = first + ws_frame(PONG) + last, ws_frame(TEXT, request(b"second", 65536))
+        cuts = [(small, at) for at in range(len(small))]
+        cuts += [(large, at) for at in (*range(20), *range(-20, 0))]
+        for data, at in cuts:
+            client.write(ws_frame(TEXT, request(b"first")) + data[:at])
+            assert client.receive()["result"]["value"] == "first", at
+            client.write(data[at:])
+            assert client.receive()["result"]["value"] == "second", at
+
+
+@atf.case
+def idle_connection_keeps_no_reader_of_frames():
+    with Daemon(*SMALL) as daemon, ExitStack() as stack:
+        sizes = []
+        for count in 20, 200:
+            for n in range(count):
+                client = stack.enter_context(WebSocket(tcp.port(daemon)))
+                client.send_raw(b'{"id":1,"method":"status"}'.ljust((125, 126, 65536)[n % 3]))
+                assert client.receive()["result"]["ready"]
+            sizes.append(procs.kilobytes(procs.frontend(daemon), "RssAnon"))
+        assert procs.SANITIZED or sizes[1] - sizes[0] < 200 * 3, sizes
 
 
 @atf.case
