@@ -58,6 +58,20 @@ def each_call(peer: Peer, job: Work, calls: int, count: int) -> Samples:
     return [(took - start) / calls for took in warm(peer, job, count)]
 
 
+def by_turns(rounds: int, *measures: Callable[[], Samples]) -> list[Callable[[], Samples]]:
+    """So that a slow second falls on all.  Each result gives its samples, or is absent."""
+    taken: list[Samples] = [[] for _ in measures]
+    for _ in range(scaled(rounds)):
+        for samples, measure in zip(taken, measures, strict=True):
+            with suppress(probe.Absent):
+                samples += measure()
+    return [s.copy if s else measure for s, measure in zip(taken, measures, strict=True)]
+
+
+def relay(trips: int, _: Work, count: int, pause: int) -> Samples:
+    return probe.run([PROBES / "relay", count, pause, trips])
+
+
 def fastest(*figures: Figure) -> float:
     return min(each.p50 for each in figures)
 
@@ -65,31 +79,40 @@ def fastest(*figures: Figure) -> float:
 @row
 def start() -> None:
     """return 1, with a pause of 10 ms before each run"""
-    us = figure("brokerd", partial(warm, ours, ONE, 500))
+    with brokerd():
+        runs, jailed, in_node, relayed = by_turns(
+            10,
+            partial(warm, daemon.execute, ONE, 50),
+            partial(warm, peers.bubblewrap, ONE, 20),
+            partial(warm, peers.quickjs, ONE, 30),
+            partial(warm, partial(relay, 1), ONE, 30),
+        )
+    us = figure("brokerd", runs)
 
     def peer(name: str, peer: Peer, count: int, job: Work = ONE) -> float:
         return figure(name, partial(warm, peer, job, count), us).p50
 
-    bubblewrap = peer("bubblewrap", peers.bubblewrap, 200)
+    bubblewrap = figure("bubblewrap", jailed, us).p50
     empty = peer("bubblewrap, lua5.4 -e ''", peers.bubblewrap, 100, Work(0, ""))
     peer("Python", peers.python, 50)
     peer("workerd", peers.workerd, 100)
-    quickjs = peer("QuickJS", peers.quickjs, 300)
+    quickjs = figure("QuickJS", in_node, us).p50
     peer("QuickJS, context made ahead", peers.quickjs_ahead, 100)
     peer("Monty", peers.monty, 100)
     figure("Monty, with no pause", partial(warm, peers.monty, ONE, 1000, 0))
+    figure("bare relay, there and back", relayed, us)
     at_least("bubblewrap's p50 / ours", ratio(bubblewrap, us.p50), 25)
     at_least("QuickJS's p50 / ours", ratio(quickjs, us.p50), 2)
     at_least("bubblewrap's p50 / our p99", ratio(bubblewrap, us.p99), 5)
     at_least("empty bubblewrap's p50 / ours", ratio(empty, us.p50), 10)
 
 
-def sustained(command: Command) -> float:
+def sustained(command: Command, seconds: float) -> float:
     """Samples a second, from two copies of a probe for each core."""
     with ExitStack() as stack:
         began = time.monotonic()
         workers = [stack.enter_context(Process(command)) for _ in range(2 * CORES)]
-        time.sleep(scaled(30))
+        time.sleep(seconds)
         for worker in workers:
             worker.stop()
         elapsed = time.monotonic() - began
@@ -102,10 +125,12 @@ def sustained(command: Command) -> float:
 @row
 def rate() -> None:
     """runs a second, sustained on all cores"""
+    half = partial(sustained, [PROBES / "floor", UNTIL_STOPPED, 0, PROBES / "filtered"], scaled(15))
+    before = half()
     with brokerd():
-        runs = sustained(daemon.client("run", ONE, UNTIL_STOPPED))
+        runs = sustained(daemon.client("run", ONE, UNTIL_STOPPED), scaled(30))
+    floor = (before + half()) / 2
     us = single("brokerd", runs, report.per_second)
-    floor = sustained([PROBES / "floor", UNTIL_STOPPED, 0, PROBES / "filtered"])
     single("the floor", floor, report.per_second, us)
     at_least("ours / the floor's", ratio(runs, floor), 0.85)
 
@@ -113,20 +138,29 @@ def rate() -> None:
 @row
 def call() -> None:
     """one tool call, there and back"""
-    calls = 500 if QUICK else 2000
+    calls = scaled(10_000)
+    job = work.calls(calls)
 
-    def relay(job: Work, count: int, pause: int) -> Samples:
-        return probe.run([PROBES / "relay", count, pause, 0 if job is ONE else calls])
+    def bare_calls(job: Work, count: int, pause: int) -> Samples:
+        return relay(0 if job is ONE else calls, job, count, pause)
 
-    def cost(name: str, peer: Peer, count: int, us: Figure | None = None) -> Figure:
-        return figure(name, partial(each_call, peer, work.calls(calls), calls, count), us)
+    def cost(name: str, peer: Peer, count: int, us: Figure) -> Figure:
+        return figure(name, partial(each_call, peer, job, calls, count), us)
 
     for where in ("pinned", "not pinned"):
         with probe.pinned(where == "pinned"):
-            us = cost(f"brokerd, {where}", ours, 11)
-            bare = cost(f"bare relay, {where}", relay, 11, us)
+            with brokerd():
+                alone, relayed, batched = by_turns(
+                    9,
+                    partial(each_call, daemon.execute, job, calls, 1),
+                    partial(each_call, bare_calls, job, calls, 1),
+                    partial(each_call, daemon.execute, work.fanout(calls), calls, 1),
+                )
+            us = figure(f"brokerd, {where}", alone)
+            bare = figure(f"bare relay, {where}", relayed, us)
+            figure(f"brokerd, 64 open at once, {where}", batched, us)
             cost(f"Python, {where}", peers.python, 3, us)
-            cost(f"workerd, {where}", peers.workerd, 5, us)
+            cost(f"workerd, {where}", peers.workerd, 3, us)
             cost(f"QuickJS, {where}", peers.quickjs, 5, us)
             cost(f"Monty, {where}", peers.monty, 5, us)
         at_most(f"{where}, ours / the relay's", ratio(us.p50, bare.p50), 1.5)
@@ -150,24 +184,16 @@ def fanout() -> None:
 def rows() -> None:
     """8,000 rows (740 KB) from a tool, grouped and summed"""
     job = work.rows(8000)
-    taken: Samples = []
-    decoded: Samples = []
-
-    def by_turns() -> Samples:
-        """So that a slow second falls on both."""
-        with brokerd():
-            for _ in range(scaled(10)):
-                taken.extend(warm(daemon.execute, job, 10))
-                with suppress(probe.Absent):
-                    decoded.extend(warm(peers.cjson, job, 10))
-        return taken
-
-    us = figure("brokerd", by_turns)
+    with brokerd():
+        runs, decoded = by_turns(
+            10, partial(warm, daemon.execute, job, 10), partial(warm, peers.cjson, job, 10)
+        )
+    us = figure("brokerd", runs)
 
     def peer(name: str, peer: Peer, count: int, job: Work = job) -> Figure:
         return figure(name, partial(warm, peer, job, count), us)
 
-    cjson = figure("lua-cjson, decoding alone", lambda: decoded or peers.cjson(job, 1, 0), us)
+    cjson = figure("lua-cjson, decoding alone", decoded, us)
     peer("Python", peers.python, 11)
     peer("workerd", peers.workerd, 21)
     peer("QuickJS", peers.quickjs, 11)
@@ -188,15 +214,15 @@ def lua() -> None:
     }
     both: list[Peer] = [daemon.execute, peers.lua]
     with probe.pinned(), brokerd():
-        starts = [statistics.median(warm(peer, ONE, 40)) for peer in both]
+        starts = {peer: statistics.median(warm(peer, ONE, 40)) for peer in both}
+
+        def once(peer: Peer, job: Work) -> Samples:
+            return [peer(job, 1, PACE)[0] - starts[peer]]
+
         for name, job in jobs.items():
-            # By turns, so that a slow second falls on both.
-            taken: list[Samples] = [[], []]
-            for _ in range(scaled(9)):
-                for samples, peer, start in zip(taken, both, starts, strict=True):
-                    samples.append(peer(job, 1, PACE)[0] - start)
-            us = figure(f"brokerd, {name}", taken[0].copy)
-            plain = figure(f"lua5.4, {name}", taken[1].copy, us)
+            confined, free = by_turns(9, *(partial(once, peer, job) for peer in both))
+            us = figure(f"brokerd, {name}", confined)
+            plain = figure(f"lua5.4, {name}", free, us)
             at_most(f"{name}, ours / lua5.4's", ratio(us.p50, plain.p50), 1.05)
 
 
