@@ -26,6 +26,8 @@ regress_bench_spawn_LDADD = $(BSD_LIBS)
 regress_bench_floor_SOURCES = regress/bench/floor.c launcher/confine.c \
 	$(BENCH_SAMPLE)
 regress_bench_floor_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)
+# Linked as the launcher is, since that changes what a fork costs.
+regress_bench_floor_LDFLAGS = $(launcher_launcher_LDFLAGS)
 regress_bench_floor_LDADD = common/libcommon.a $(BSD_LIBS)
 
 regress_bench_filtered_SOURCES = regress/bench/filtered.c executor/sandbox.c
