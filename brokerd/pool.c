@@ -84,7 +84,8 @@ pool_on_ready(void *arg, struct imsg *imsg)
 	starting--;
 	metrics.pool++;
 	executor->channel.state = executor->state = EXEC_READY;
-	TAILQ_INSERT_TAIL(&ready, executor, entry);
+	/* The newest goes first: the caches still hold some of it. */
+	TAILQ_INSERT_HEAD(&ready, executor, entry);
 	event_del(&executor->timer);
 	landlock_abi = imsg->hdr.id;
 	failing_since_us = backoff_ms = 0;
