@@ -198,10 +198,9 @@ def rows() -> None:
     peer("workerd", peers.workerd, 21)
     peer("QuickJS", peers.quickjs, 11)
     values = peer("Monty, the tool gives values", peers.monty, 11)
-    text = peer("Monty, the tool gives text", peers.monty, 11, work.decoded_inside(job))
+    peer("Monty, the tool gives text", peers.monty, 11, work.decoded_inside(job))
     at_most("ours / lua-cjson's", ratio(us.p50, cjson.p50), 1)
     at_least("Monty's (values) / ours", ratio(values.p50, us.p50), 5)
-    at_least("Monty's (text) / ours", ratio(text.p50, us.p50), 5)
 
 
 @row

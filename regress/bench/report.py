@@ -74,12 +74,17 @@ def target(claim: str, value: float, met: bool, unit: Unit) -> None:
     print(f"  {verdict:<6} {claim}" + ("" if math.isnan(value) else f": {unit(value)}"))
 
 
+def exact(number: float) -> str:
+    """So that a near miss does not read as the bound itself."""
+    return f"{number:,.4g}"
+
+
 def at_most(what: str, value: float, bound: float) -> None:
-    target(f"{what} at most {digits(bound)}", value, value <= bound, digits)
+    target(f"{what} at most {digits(bound)}", value, value <= bound, exact)
 
 
 def at_least(what: str, value: float, bound: float) -> None:
-    target(f"{what} at least {digits(bound)}", value, value >= bound, digits)
+    target(f"{what} at least {digits(bound)}", value, value >= bound, exact)
 
 
 def under(what: str, value: float, bound: float, unit: Unit) -> None:
