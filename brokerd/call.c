@@ -83,13 +83,13 @@ call_open(struct run *run, uint32_t id, struct span name, struct call **call)
 	if (id <= run->last_call || run->open_calls >= run->job.parallel ||
 	    !call_name_valid(name))
 		return (-1);
-	if ((*call = malloc(sizeof(**call) + name.len + 1)) == NULL) {
+	if ((*call = calloc(1, sizeof(**call) + name.len + 1)) == NULL) {
 		run_abort(run, OUTCOME_MEMORY, RUN_BROKER_MEMORY);
 		return (0);
 	}
-	run->last_call = id;
-	**call = (struct call){ .run = run, .id = id };
-	*(char *)mempcpy((*call)->tool, name.p, name.len) = '\0';
+	(*call)->run = run;
+	(*call)->id = run->last_call = id;
+	memcpy((*call)->tool, name.p, name.len);
 	if (RB_INSERT(calls_by_id, &run->calls, *call) != NULL)
 		fatalx("two calls have one id");
 	run->open_calls++;

@@ -42,7 +42,7 @@ void value_new_object(lua_State *, int);
  */
 lua_Integer value_push_keys(lua_State *, int);
 
-/* As memcmp: the order of the keys that are strings and have no other. */
+/* As memcmp, with a prefix first: how keys that are strings are sorted. */
 int value_compare_text(struct span, struct span);
 
 /*
