@@ -21,7 +21,7 @@
 #include "run.h"
 
 #define STARTING_AT_ONCE 16
-#define TIDY_AFTER_MS 1
+#define REFILL_AFTER_MS 1
 #define START_PATIENCE_MS 10000
 #define REPORT_PATIENCE_MS 1000
 #define BACKOFF_FIRST_MS 10
@@ -227,16 +227,10 @@ pool_timer(int fd, short what, void *arg)
 	free(executor);
 }
 
-/*
- * The kill comes once the run's answer is written.  A teardown or a refill
- * would take the core that the client needs, so with a well-stocked pool both
- * wait a moment; but the kill of a run that was aborted never does.
- */
+/* The kill comes a moment later, once the run's answer is written. */
 void
 pool_retire(struct executor *executor)
 {
-	int answered = executor->run != NULL && !executor->run->ending, calm;
-
 	if (executor->state == EXEC_STARTING)
 		starting--;
 	else if (executor->state == EXEC_READY) {
@@ -246,15 +240,13 @@ pool_retire(struct executor *executor)
 		unrecorded += executor->end.run != 0;
 	executor->state = EXEC_RETIRED;
 	executor->run = NULL;
-	channel_stop(&executor->channel);
+	executor->channel.stopped = 1;
+	event_del(&executor->timer);
+	loop_soon(&executor->timer);
 
-	calm = metrics.queued == 0 && metrics.pool > (uint64_t)conf->pool / 2;
-	if (calm && answered)
-		loop_after(&executor->timer, TIDY_AFTER_MS);
-	else
-		loop_soon(&executor->timer);
-	if (calm)
-		loop_after(&tend, TIDY_AFTER_MS);
+	/* A refill now would take the core that the client needs. */
+	if (metrics.queued == 0 && metrics.pool > (uint64_t)conf->pool / 2)
+		loop_after(&tend, REFILL_AFTER_MS);
 	else
 		pool_tend_soon();
 }
