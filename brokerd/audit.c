@@ -125,12 +125,18 @@ audit_init(void)
 
 /* The file of a new configuration, or -1. */
 void
-audit_use(int fd, int ends_torn)
+audit_use(int fd, struct audit_file next)
 {
+	static struct audit_file last;
+
+	/* Of our own file we know better: the parent may have met a write. */
+	if (file == -1 || next.device != last.device ||
+	    next.inode != last.inode)
+		torn = next.torn;
 	if (file != -1)
 		close(file);
 	file = fd;
-	torn = ends_torn;
+	last = next;
 	failing = 0;
 	if (!audit_begin(sequence == 0 ? "start" : "reload"))
 		return;

@@ -12,7 +12,7 @@ struct audit_end {
 };
 
 void audit_init(void);
-void audit_use(int, int);
+void audit_use(int, struct audit_file);
 int audit_failing(void);
 
 /* -1 if the record was not written whole. */

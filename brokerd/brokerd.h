@@ -20,7 +20,7 @@ enum {
 	/* Parent to frontend.  A configuration takes effect at its commit. */
 	IMSG_CONFIG = IMSG_PRIVATE, /* struct config */
 	IMSG_LISTENER, /* id: its index; uint32_t, certificates so long, key */
-	IMSG_AUDIT,    /* id: whether its last line is torn; the file */
+	IMSG_AUDIT,    /* struct audit_file; the file */
 	IMSG_COMMIT,
 	IMSG_LAUNCHER, /* a socket to a new launcher */
 	IMSG_STDIO,    /* id: 0, then 1; that descriptor */
@@ -33,6 +33,11 @@ enum {
 
 	/* Either way, about a tool server. */
 	IMSG_SERVER
+};
+
+struct audit_file {
+	uint64_t device, inode;
+	uint64_t torn; /* its last line seemed to have no end */
 };
 
 /* loop.c */

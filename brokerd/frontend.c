@@ -34,8 +34,9 @@ int frontend_draining;
 /* A configuration that is still arriving. */
 static struct {
 	struct config *config;
-	int audit, torn;
-} next = { NULL, -1, 0 };
+	int audit;
+	struct audit_file audit_file;
+} next = { .audit = -1 };
 
 static struct event tick;
 static uint64_t fd_limit, active_us, deadline_us;
@@ -172,10 +173,9 @@ frontend_on_listener(void *arg, struct imsg *imsg)
 static int
 frontend_on_audit(void *arg, struct imsg *imsg)
 {
-	next.torn = imsg->hdr.id;
 	if ((next.audit = imsg_get_fd(imsg)) == -1)
 		frontend_unstage();
-	return (0);
+	return (imsg_get_data(imsg, &next.audit_file, sizeof(next.audit_file)));
 }
 
 static int
@@ -191,7 +191,7 @@ frontend_on_commit(void *arg, struct imsg *imsg)
 		return (0);
 	}
 	conf = next.config;
-	audit_use(next.audit, next.torn);
+	audit_use(next.audit, next.audit_file);
 	next.config = NULL;
 	next.audit = -1;
 	listener_commit();
@@ -241,7 +241,7 @@ static const struct imsg_rule rules[] = {
 	/* type		 state	longest		handler */
 	{ IMSG_CONFIG,	 0,	UP_TO_LIMIT,	frontend_on_config },
 	{ IMSG_LISTENER, 0,	UP_TO_LIMIT,	frontend_on_listener },
-	{ IMSG_AUDIT,	 0,	0,		frontend_on_audit },
+	{ IMSG_AUDIT,	 0,	UP_TO_LIMIT,	frontend_on_audit },
 	{ IMSG_COMMIT,	 0,	0,		frontend_on_commit },
 	{ IMSG_LAUNCHER, 0,	0,		frontend_on_launcher },
 	{ IMSG_STDIO,	 0,	0,		frontend_on_stdio },

@@ -240,27 +240,32 @@ setup_take_over(struct setup *setup, struct setup *old)
 }
 
 /* The frontend's descriptor is for appending alone, so we look for it. */
-static int
-setup_audit_is_torn(const struct setup *setup)
+static struct audit_file
+setup_look_at_audit(const struct setup *setup)
 {
+	struct audit_file file = { 0 };
 	struct stat st;
 	char last = '\0';
-	int fd, torn;
+	int fd;
 
-	if (fstat(setup->audit, &st) == -1 || !S_ISREG(st.st_mode) ||
-	    st.st_size == 0)
-		return (0);
-	if ((fd = open(setup->config->audit_file, O_RDONLY | O_CLOEXEC)) == -1)
-		return (1);
-	torn = pread(fd, &last, 1, st.st_size - 1) != 1 || last != '\n';
+	if (fstat(setup->audit, &st) == -1)
+		return (file);
+	file.device = st.st_dev;
+	file.inode = st.st_ino;
+	file.torn = S_ISREG(st.st_mode) && st.st_size > 0;
+	if (!file.torn ||
+	    (fd = open(setup->config->audit_file, O_RDONLY | O_CLOEXEC)) == -1)
+		return (file);
+	file.torn = pread(fd, &last, 1, st.st_size - 1) != 1 || last != '\n';
 	close(fd);
-	return (torn);
+	return (file);
 }
 
 /* All but the commit.  The frontend refuses a message whose dup failed. */
 void
 setup_send(const struct setup *setup, struct channel *frontend)
 {
+	struct audit_file audit;
 	struct span parts[3];
 	uint32_t len;
 	int i;
@@ -276,9 +281,11 @@ setup_send(const struct setup *setup, struct channel *frontend)
 		    fcntl(setup->listeners[i].fd, F_DUPFD_CLOEXEC, 0), parts,
 		    nitems(parts));
 	}
-	if (setup->audit != -1)
-		channel_send(frontend, IMSG_AUDIT, setup_audit_is_torn(setup),
-		    fcntl(setup->audit, F_DUPFD_CLOEXEC, 0), NULL, 0);
+	if (setup->audit == -1)
+		return;
+	audit = setup_look_at_audit(setup);
+	channel_send(frontend, IMSG_AUDIT, 0,
+	    fcntl(setup->audit, F_DUPFD_CLOEXEC, 0), &audit, sizeof(audit));
 }
 
 static void

@@ -201,7 +201,7 @@ scene_init(void)
 	loop_init(0);
 	admin_init();
 	audit_init();
-	audit_use(open("/dev/null", O_WRONLY), 0);
+	audit_use(open("/dev/null", O_WRONLY), (struct audit_file){ 0 });
 	pool_init();
 	scene_pair(&ours, &theirs);
 	imsgbuf_init(&launcher, ours);

@@ -119,6 +119,19 @@ def rotation_loses_no_record():
 
 
 @atf.case
+def reload_takes_no_record_under_way_for_torn():
+    """The parent may look at the file in the middle of the frontend's write."""
+    with Daemon("pool 1", AUDIT) as daemon:
+        eventually(lambda: records("start"))
+        os.truncate("audit.log", len(start := Path("audit.log").read_bytes()) - 1)
+        daemon.process.send_signal(signal.SIGHUP)
+        eventually(lambda: b'"reload"' in Path("audit.log").read_bytes())
+    rest = Path("audit.log").read_bytes()[len(start) - 1 :]
+    Path("audit.log").write_bytes(start + rest)
+    assert [each["event"] for each in records()] == ["start", "reload"]
+
+
+@atf.case
 def each_start_has_its_own_sequence_after_a_torn_line():
     Path("audit.log").write_text(torn := '{"v":1,"time":"20')
     with Daemon("pool 1", AUDIT) as daemon:
