@@ -1,7 +1,6 @@
 /* The helpers in table that put a list in order: sort_by, min_by and max_by. */
 
 #include <math.h>
-#include <string.h>
 
 #include "lib_args.h"
 #include "lib_data.h"
@@ -44,16 +43,10 @@ order_number(const struct part *part)
 static int
 order_compare_parts(const struct part *a, const struct part *b)
 {
-	int sign;
-
 	if (a->type != ORDER_STRING)
 		return ((order_number(a) > order_number(b)) -
 		    (order_number(a) < order_number(b)));
-	sign = memcmp(a->text.p, b->text.p,
-	    a->text.len < b->text.len ? a->text.len : b->text.len);
-	if (sign != 0)
-		return (sign > 0 ? 1 : -1);
-	return ((a->text.len > b->text.len) - (a->text.len < b->text.len));
+	return (value_compare_text(a->text, b->text));
 }
 
 /* Null is last in either direction. */

@@ -7,7 +7,6 @@
 
 #include "source.h"
 
-#define BOM "\xef\xbb\xbf"
 #define FENCE "```"
 
 static struct span source;
@@ -53,8 +52,6 @@ source_unwrap(char *text, char *end)
 {
 	char *p;
 
-	if (source_starts(text, end, BOM))
-		text += strlen(BOM);
 	p = source_skip_space(text, end);
 	if (source_starts(p, end, FENCE)) {
 		while (p < end && *p == '`')
@@ -76,9 +73,10 @@ source_unwrap(char *text, char *end)
 int
 source_load(lua_State *L, struct span text)
 {
-	char *copy =
-	    memcpy(lua_newuserdatauv(L, text.len, 0), text.p, text.len);
+	char *copy;
 
+	text = buf_skip_bom(text);
+	copy = memcpy(lua_newuserdatauv(L, text.len, 0), text.p, text.len);
 	lua_rawsetp(L, LUA_REGISTRYINDEX, &source);
 	source = source_unwrap(copy, copy + text.len);
 	return (

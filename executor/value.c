@@ -263,7 +263,7 @@ value_compare_text(struct span a, struct span b)
 {
 	int order = memcmp(a.p, b.p, a.len < b.len ? a.len : b.len);
 
-	return (order != 0 ? order : ORDER(a.len, b.len));
+	return (order != 0 ? ORDER(order, 0) : ORDER(a.len, b.len));
 }
 
 /* Booleans, then numbers by value, then strings by their bytes. */

@@ -42,7 +42,7 @@ void value_new_object(lua_State *, int);
  */
 lua_Integer value_push_keys(lua_State *, int);
 
-/* As memcmp, with a prefix first: how keys that are strings are sorted. */
+/* -1, 0 or 1, by bytes and with a prefix first: how all text is sorted. */
 int value_compare_text(struct span, struct span);
 
 /*
