@@ -455,21 +455,13 @@ scan_copy(struct span string, char *name, size_t size)
 	return (0);
 }
 
-static int
-scan_equals_escaped(struct span string, const char *name)
-{
-	char text[NAME_LONGEST + 1];
-
-	return (scan_copy(string, text, sizeof(text)) == 0 &&
-	    strcmp(text, name) == 0);
-}
-
 int
 scan_equals(struct span string, const char *name)
 {
+	char text[NAME_LONGEST + 1];
 	size_t i;
 
-	if (string.len == 0 || *string.p != '"')
+	if (scan_kind(string) != SCAN_STRING)
 		return (0);
 	for (i = 1; string.p[i] != '\\'; i++) {
 		if (i == string.len - 1)
@@ -477,7 +469,8 @@ scan_equals(struct span string, const char *name)
 		if (string.p[i] != name[i - 1])
 			return (0);
 	}
-	return (scan_equals_escaped(string, name));
+	return (scan_copy(string, text, sizeof(text)) == 0 &&
+	    strcmp(text, name) == 0);
 }
 
 /* A whole number of at most 18 digits.  Python writes 5 as 5.0 at times. */
