@@ -92,7 +92,7 @@ def unit_verifies_and_scores():
     Path("brokerd.service").write_text(UNIT.read_text().replace("=brokerd -", f"={BROKERD} -"))
     done = run("systemd-analyze", "verify", "--man=no", "./brokerd.service")
     assert "brokerd" not in done.stdout + done.stderr, done
-    run("systemd-analyze", "security", "--offline=true", "--threshold=30", "./brokerd.service")
+    run("systemd-analyze", "security", "--offline=true", "--threshold=25", "./brokerd.service")
     assert set(*map(str.split, settings("RestrictNamespaces"))) == set(
         "user pid net ipc mnt uts cgroup".split()
     )
