@@ -145,8 +145,7 @@ client_receive(struct link *link)
 		} else if (buf_len(&link->in) > HEAD_MAX)
 			errx(1, "a message without a length");
 		client_flush(link);
-		/* As an event loop does; a blocked read is woken for nothing.
-		 */
+		/* A blocked read would be woken for nothing. */
 		while (poll(&pfd, 1, -1) == -1)
 			if (errno != EINTR)
 				err(1, "poll");
