@@ -57,6 +57,11 @@ NEED([OPENSSL], [openssl], [libssl-dev])
 NEED([PCRE], [libpcre2-8], [libpcre2-dev])
 NEED([SECCOMP], [libseccomp], [libseccomp-dev])
 NEED([UTF8PROC], [libutf8proc], [libutf8proc-dev])
+NEED([CRYPTO], [libcrypto], [libssl-dev])
+NEED([EVENT_CORE], [libevent_core], [libevent-dev])
+AS_IF([test "$enable_mcp" = yes], [
+    NEED([CURL], [libcurl], [libcurl4-openssl-dev])
+    NEED([YAML], [yaml-0.1], [libyaml-dev])])
 AC_CHECK_LIB([wslay], [wslay_event_recv], [AC_SUBST([WSLAY_LIBS], [-lwslay])],
     [missing="$missing
   wslay (Debian package libwslay-dev)"])

@@ -16,9 +16,9 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "mcp_file.h"
+#include "servers_file.h"
 #include "mcp_header.h"
-#include "mcp_keeper.h"
+#include "keeper.h"
 #include "mcp_link.h"
 #include "mcp_sse.h"
 #include "rpc.h"

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "brokerd.h"
-#include "mcp_keeper.h"
+#include "keeper.h"
 #include "mcp_link.h"
 
 #define CONNECT_S 5

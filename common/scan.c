@@ -490,3 +490,20 @@ scan_uint(struct span number, uint64_t *result)
 	}
 	return (0);
 }
+
+/* An option that is absent or null was not given. */
+int
+scan_is_given(struct span value)
+{
+	enum scan_kind kind = scan_kind(value);
+
+	return (kind != SCAN_ABSENT && kind != SCAN_NULL);
+}
+
+int
+scan_is_bool(struct span value)
+{
+	enum scan_kind kind = scan_kind(value);
+
+	return (kind == SCAN_TRUE || kind == SCAN_FALSE);
+}

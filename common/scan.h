@@ -46,5 +46,7 @@ void scan_text(struct span, struct buf *);
 int scan_copy(struct span, char *, size_t);
 int scan_equals(struct span, const char *);
 int scan_uint(struct span, uint64_t *);
+int scan_is_given(struct span value);
+int scan_is_bool(struct span value);
 
 #endif

@@ -1,24 +1,20 @@
-# The tests.  Each directory adds its test programs to SCRIPT_TESTS (Python or
-# atf-sh, run from the source tree) or to C_TESTS (atf-c), and the programs
-# that those start to check_PROGRAMS.
-SCRIPT_TESTS =
+# The tests: SCRIPT_TESTS are Python or atf-sh, and C_TESTS are atf-c.  The
+# programs that those start are check_PROGRAMS.
+include regress/sources.mk
+
+EXTRA_DIST += $(SCRIPT_TESTS) $(MCP_TESTS) $(TEST_FILES)
+if MCP
+SCRIPT_TESTS += $(MCP_TESTS)
+endif
+
 C_TESTS =
 
 # For a program that wraps a function, which must then not be inlined.
 WRAPPING = $(AM_LDFLAGS) -fno-lto
 
 check_PROGRAMS += $(C_TESTS)
-EXTRA_DIST += $(SCRIPT_TESTS) regress/run regress/tools regress/lib/atf.py \
-	regress/lib/broker.py
 
 include regress/unit/local.mk
-include regress/daemon/local.mk
-include regress/network/local.mk
-include regress/ctl/local.mk
-include regress/guest/local.mk
-include regress/library/local.mk
-include regress/trial/local.mk
-include regress/mcp/local.mk
 include regress/walls/local.mk
 include regress/faults/local.mk
 include regress/fuzz/local.mk

@@ -1,13 +1,6 @@
 # "make bench [ONLY='row ...'] [QUICK=1]"; see brokerd-bench(7).
 
 dist_man_MANS += regress/bench/brokerd-bench.7
-SCRIPT_TESTS += regress/bench/client_test.py
-EXTRA_DIST += regress/bench/bench.py regress/bench/daemon.py \
-	regress/bench/decode.lua regress/bench/guest.py \
-	regress/bench/inprocess.js regress/bench/loader.js \
-	regress/bench/package-lock.json regress/bench/package.json \
-	regress/bench/peers.py regress/bench/probe.py regress/bench/report.py \
-	regress/bench/work.py regress/bench/workerd.capnp
 
 BENCH_TOOLS = regress/bench/filtered regress/bench/floor regress/bench/relay \
 	regress/bench/spawn

@@ -1,8 +1,3 @@
-SCRIPT_TESTS += regress/faults/alloc_test.py regress/faults/chaos_test.py \
-	regress/faults/exhaust_test.py regress/faults/soak_test.py \
-	regress/faults/tangle_test.py
-EXTRA_DIST += regress/lib/load.py
-
 # The very objects of brokerd and the launcher, with a malloc that can fail.
 check_PROGRAMS += regress/faults/brokerd regress/faults/launcher
 regress_faults_brokerd_SOURCES = regress/faults/failmalloc.c

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "fuzz.h"
-#include "lib_date.h"
+#include "calendar.h"
 
 void
 fuzz_date(struct span input)

@@ -8,7 +8,7 @@
 
 #include "fuzz.h"
 #include "guest.h"
-#include "lib_open.h"
+#include "modules.h"
 #include "scan.h"
 #include "value.h"
 

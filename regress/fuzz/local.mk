@@ -5,9 +5,11 @@ FUZZ_DAEMON = $(FUZZ_COMMON) regress/fuzz/daemon.c regress/fuzz/fuzz_imsg.c \
 	regress/fuzz/fuzz_scan.c regress/fuzz/scene.c regress/fuzz/scene.h
 FUZZ_DAEMON_LINK = -Wl,--wrap=frontend_connection_limit
 FUZZ_GUEST = $(FUZZ_COMMON) regress/fuzz/guest.c regress/fuzz/fuzz_date.c \
-	$(EXECUTOR_JSON) executor/json.c executor/lib_args.c \
-	executor/lib_cells.c executor/lib_csv.c executor/lib_data.c \
-	executor/lib_date.c executor/lib_sheet.c executor/lib_time.c
+	executor/lua/decode.c executor/lua/encode.c executor/lua/json.c \
+	executor/lua/path.c executor/lua/value.c executor/catalog/schema.c \
+	executor/lib/access.c executor/lib/args.c executor/lib/bounded_text.c \
+	executor/lib/calendar.c executor/lib/csv.c executor/lib/csv_cells.c \
+	executor/lib/time.c
 FUZZ_TARGETS = daemon/scan daemon/imsg daemon/framing daemon/http daemon/rpc \
 	daemon/config guest/json guest/csv guest/date
 
@@ -25,13 +27,9 @@ regress_fuzz_daemon_DEPENDENCIES = brokerd/brokerd$(EXEEXT)
 
 check_PROGRAMS += regress/fuzz/guest
 regress_fuzz_guest_SOURCES = $(FUZZ_GUEST) regress/fuzz/replay.c
-regress_fuzz_guest_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/executor $(LUA_CFLAGS)
+regress_fuzz_guest_CPPFLAGS = $(AM_CPPFLAGS) $(EXECUTOR_INCLUDES) $(LUA_CFLAGS)
 regress_fuzz_guest_LDFLAGS = $(WRAPPING) -Wl,--wrap=main
 regress_fuzz_guest_LDADD = common/libcommon.a $(LUA_LIBS) -lm
-
-SCRIPT_TESTS += regress/fuzz/replay_test.py
-EXTRA_DIST += regress/fuzz/corpus regress/fuzz/corpus.py regress/fuzz/guest.lua \
-	regress/fuzz/run
 
 FUZZ_CC = clang -g -O1 -fsanitize=fuzzer,address,undefined \
 	-fno-sanitize-recover=all $(DEFS)

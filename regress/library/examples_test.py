@@ -7,7 +7,7 @@ import re
 import atf
 from broker import SRCDIR, Inline, ToolError
 
-MANUAL = (SRCDIR / "executor/brokerd-lua.7").read_text()
+MANUAL = (SRCDIR / "executor/lib/brokerd-lua.7").read_text()
 ORDERS = [{"user_id": 1, "amount": 40}, {"user_id": 2, "amount": 2.5}]
 MODULES = "base64 csv hex json math parallel regex string table time url utf8".split()
 

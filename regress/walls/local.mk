@@ -33,10 +33,6 @@ regress_walls_frontend_DEPENDENCIES = regress/walls/libprobe.a \
 	brokerd/brokerd$(EXEEXT)
 
 dist_man_MANS += brokerd/brokerd-security.7
-SCRIPT_TESTS += regress/walls/contain_test.py regress/walls/liar_test.py \
-	regress/walls/live_test.py regress/walls/manual_test.py
-EXTRA_DIST += regress/walls/analyze regress/walls/coverage \
-	regress/walls/explained regress/walls/manual.py
 
 ANALYZED = $(filter %.c,$(brokerd_brokerd_SOURCES) $(executor_executor_SOURCES) \
 	$(launcher_launcher_SOURCES) $(common_libcommon_a_SOURCES))

@@ -9,7 +9,7 @@ from manual import SRCDIR, TEXT, allowed_calls, reading_order
 
 @atf.case
 def calls_are_those_of_the_filters():
-    for process, file in (("executor", "executor/mkfilter.c"), ("frontend", "brokerd/sandbox.c")):
+    for process, file in (("executor", "executor/mkfilter.c"), ("frontend", "brokerd/engine/sandbox.c")):
         source = (SRCDIR / file).read_text()
         source = re.sub(r"#ifdef __SANITIZE_ADDRESS__.*?#endif", "", source, flags=re.S)
         assert set(re.findall(r"SCMP_SYS\((\w+)\)", source)) == allowed_calls(process)

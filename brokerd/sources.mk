@@ -1,0 +1,50 @@
+# The files of each folder; local.mk says what is made of them.
+
+LIB_FILES = brokerd/lib/backoff.c brokerd/lib/backoff.h brokerd/lib/brokerd.h \
+	brokerd/lib/channel.c brokerd/lib/channel.h brokerd/lib/config.h \
+	brokerd/lib/jsonrpc.c brokerd/lib/jsonrpc.h brokerd/lib/limit.c \
+	brokerd/lib/limit.h brokerd/lib/loop.c
+
+PARENT_FILES = brokerd/parent/config.c brokerd/parent/keeper.c \
+	brokerd/parent/keeper.h brokerd/parent/main.c brokerd/parent/parent.c \
+	brokerd/parent/parent.h brokerd/parent/parse.y \
+	brokerd/parent/servers.c brokerd/parent/servers_file.c \
+	brokerd/parent/servers_file.h brokerd/parent/service.c \
+	brokerd/parent/service.h brokerd/parent/setup.c brokerd/parent/setup.h \
+	brokerd/parent/spawn.c
+
+CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/check.c brokerd/ctl/ctl.c \
+	brokerd/ctl/ctl.h brokerd/ctl/link.c brokerd/ctl/proc.c \
+	brokerd/ctl/run.c brokerd/ctl/text.c brokerd/ctl/tool.c
+
+ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
+	brokerd/engine/audit.c brokerd/engine/audit.h brokerd/engine/call.c \
+	brokerd/engine/call.h brokerd/engine/client.c brokerd/engine/client.h \
+	brokerd/engine/job.c brokerd/engine/job.h brokerd/engine/metrics.c \
+	brokerd/engine/metrics.h brokerd/engine/pool.c brokerd/engine/pool.h \
+	brokerd/engine/queue.c brokerd/engine/queue.h brokerd/engine/rpc.c \
+	brokerd/engine/rpc.h brokerd/engine/run.c brokerd/engine/run.h \
+	brokerd/engine/sandbox.c
+
+FRONTEND_FILES =
+
+FRONTEND_MCP_FILES =
+
+ADAPTER_FILES =
+
+UNSPLIT_FILES = brokerd/conn.c brokerd/conn.h brokerd/envelope.c \
+	brokerd/framing.c brokerd/frontend.c brokerd/frontend.h brokerd/http.c \
+	brokerd/http.h brokerd/listener.c brokerd/listener.h brokerd/mcp.h \
+	brokerd/mcp_bridge.c brokerd/mcp_call.c brokerd/mcp_face.c \
+	brokerd/mcp_face.h brokerd/mcp_header.c brokerd/mcp_header.h \
+	brokerd/mcp_http.c brokerd/mcp_link.c brokerd/mcp_link.h \
+	brokerd/mcp_reply.c brokerd/mcp_reply.h brokerd/mcp_result.c \
+	brokerd/mcp_result.h brokerd/mcp_server.c brokerd/mcp_server.h \
+	brokerd/mcp_session.c brokerd/mcp_sse.c brokerd/mcp_sse.h \
+	brokerd/mcp_stdio.c brokerd/mcp_tools.c brokerd/mcp_wire.c \
+	brokerd/mcp_wire.h brokerd/request.c brokerd/stream.c brokerd/stream.h \
+	brokerd/tls.c brokerd/tls.h brokerd/websocket.c
+
+dist_man_MANS += brokerd/brokerd-mcp.7 brokerd/brokerd-security.7 \
+	brokerd/brokerd.8 brokerd/ctl/brokerctl.8 \
+	brokerd/engine/brokerd-protocol.7 brokerd/parent/brokerd.conf.5

@@ -1,0 +1,413 @@
+/* The csv module: rows from cells, and cells from rows. */
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "encode.h"
+#include "args.h"
+#include "csv_cells.h"
+#include "access.h"
+#include "modules.h"
+#include "value.h"
+
+/* The stack of both functions. */
+enum {
+	CSV_INPUT = 1,
+	CSV_OPTIONS,
+	CSV_NAMES, /* of the columns, or nil */
+	CSV_RESULT,
+	CSV_ROW
+};
+
+/* In place of the options may stand just a separator, or just the columns. */
+static void
+csv_options(lua_State *L, const char *const names[])
+{
+	const char *name = NULL;
+
+	lua_settop(L, CSV_OPTIONS);
+	if (lua_type(L, CSV_OPTIONS) == LUA_TSTRING)
+		name = "sep";
+	else if (lua_istable(L, CSV_OPTIONS) && lua_rawlen(L, CSV_OPTIONS) > 0)
+		name = "columns";
+	if (name != NULL || lua_isnil(L, CSV_OPTIONS)) {
+		lua_newtable(L);
+		lua_insert(L, CSV_OPTIONS);
+		lua_setfield(L, CSV_OPTIONS, name == NULL ? "sep" : name);
+	}
+	args_options(L, CSV_OPTIONS, names);
+	if (data_field(L, CSV_OPTIONS, "columns") == LUA_TNIL) {
+		lua_pop(L, 1);
+		if (data_field(L, CSV_OPTIONS, "header") != LUA_TTABLE) {
+			lua_pop(L, 1);
+			lua_pushnil(L);
+		}
+	}
+	if (!lua_isnil(L, CSV_NAMES) && !data_is_list(L, CSV_NAMES))
+		args_fail(L, "columns must be a list of names");
+}
+
+static int
+csv_wants_header(lua_State *L)
+{
+	int wanted = data_field(L, CSV_OPTIONS, "header") == LUA_TNIL ||
+	    lua_toboolean(L, -1);
+
+	lua_pop(L, 1);
+	return (wanted);
+}
+
+static char
+csv_separator(lua_State *L, char otherwise)
+{
+	struct span text;
+
+	if (data_field(L, CSV_OPTIONS, "sep") == LUA_TNIL) {
+		lua_pop(L, 1);
+		data_field(L, CSV_OPTIONS, "delimiter");
+	}
+	if (!lua_isnil(L, -1)) {
+		text = data_string(L, -1);
+		if (text.len != 1 || strchr("\"\r\n", *text.p) != NULL ||
+		    !isascii(*text.p))
+			args_fail(L,
+			    "sep must be one character, such as \";\"");
+		otherwise = *text.p;
+	}
+	lua_pop(L, 1);
+	return (otherwise);
+}
+
+static struct span
+csv_trim(struct span text)
+{
+	while (text.len > 0 && isspace((unsigned char)text.p[text.len - 1]))
+		text.len--;
+	for (; text.len > 0 && isspace((unsigned char)*text.p); text.len--)
+		text.p++;
+	return (text);
+}
+
+/*
+ * Pushes the cells of the next row that has anything in it, and returns its
+ * line.  At the end it pushes nothing and returns 0.
+ */
+static lua_Integer
+csv_read_row(lua_State *L, struct cells *cells)
+{
+	struct cell cell;
+	luaL_Buffer out;
+	const char *why;
+	lua_Integer line;
+	int row = lua_gettop(L) + 1, filled = 0;
+
+	for (; cells->rest.len > 0; lua_pop(L, 1)) {
+		line = cells->line;
+		value_new_array(L, 0);
+		do {
+			if ((why = cells_next(cells, &cell)) != NULL)
+				args_fail(L, "line %I: %s",
+				    (lua_Integer)cells->line, why);
+			filled |= cell.quoted || csv_trim(cell.text).len > 0;
+			if (cell.quoted)
+				luaL_pushresultsize(&out,
+				    cells_unquote(cell.text,
+					luaL_buffinitsize(L, &out,
+					    cell.text.len)));
+			else
+				lua_pushlstring(L, cell.text.p, cell.text.len);
+			data_add(L, row);
+		} while (!cell.last);
+		if (filled)
+			return (line);
+	}
+	return (0);
+}
+
+/*
+ * Trims the names, with false where a column has none.  The first may
+ * be empty, as over the index that pandas and R write.  Pushes the shape that
+ * all rows share.
+ */
+static void
+csv_push_shape(lua_State *L)
+{
+	enum {
+		MODEL = CSV_ROW,
+		ORDER,
+		NAMES,
+		NAME
+	};
+	lua_Integer count = lua_rawlen(L, CSV_NAMES), i;
+	struct span name;
+
+	lua_newtable(L);
+	lua_newtable(L);
+	lua_newtable(L);
+	for (i = 1; i <= count; i++, lua_settop(L, NAMES)) {
+		if (lua_rawgeti(L, CSV_NAMES, i) != LUA_TSTRING)
+			args_fail(L, "columns must be a list of names");
+		name = csv_trim(data_string(L, NAME));
+		if (name.len == 0 && i > 1) {
+			lua_pushboolean(L, 0);
+			data_add(L, NAMES);
+			continue;
+		}
+		data_append(L, NAMES, name);
+		data_append(L, ORDER, name);
+		lua_pushlstring(L, name.p, name.len);
+		if (lua_rawget(L, MODEL) != LUA_TNIL)
+			args_fail(L,
+			    "two columns are called %s; pass {header = false} "
+			    "to get each row as a list",
+			    args_sample(L, name));
+		lua_pushlstring(L, name.p, name.len);
+		lua_pushboolean(L, 1);
+		lua_rawset(L, MODEL);
+	}
+	lua_replace(L, CSV_NAMES);
+	value_set_keys(L, MODEL, ORDER);
+	if (!lua_getmetatable(L, MODEL))
+		lua_pushnil(L);
+	lua_replace(L, MODEL);
+	lua_settop(L, MODEL);
+}
+
+/* Replaces the cells on top, above the shape, with an object. */
+static void
+csv_name_cells(lua_State *L, lua_Integer line)
+{
+	enum {
+		SHAPE = CSV_ROW,
+		CELLS,
+		OBJECT,
+		NAME,
+		CELL
+	};
+	lua_Integer names = lua_rawlen(L, CSV_NAMES);
+	lua_Integer cells = lua_rawlen(L, CELLS), i;
+
+	lua_createtable(L, 0, names);
+	for (i = 1; i <= names || i <= cells; i++, lua_settop(L, OBJECT)) {
+		lua_rawgeti(L, CSV_NAMES, i);
+		if (i <= cells)
+			lua_rawgeti(L, CELLS, i);
+		else
+			lua_pushliteral(L, "");
+		if (lua_toboolean(L, NAME))
+			lua_rawset(L, OBJECT);
+		else if (csv_trim(data_string(L, CELL)).len > 0)
+			args_fail(L,
+			    "line %I: cell %I (%s) has no name in the header; "
+			    "pass {skip = n} for lines above the header, "
+			    "{sep = \";\"} for another separator, or "
+			    "{header = false} for rows as lists",
+			    line, i, args_sample(L, data_string(L, CELL)));
+	}
+	lua_pushvalue(L, SHAPE);
+	lua_setmetatable(L, OBJECT);
+	lua_remove(L, CELLS);
+}
+
+static int
+csv_parse(lua_State *L)
+{
+	static const char *const options[] = { "sep", "delimiter", "header",
+		"columns", "skip", NULL };
+	struct span text = args_text(L, CSV_INPUT);
+	struct cells cells;
+	lua_Integer skip, line;
+	const char *why;
+
+	csv_options(L, options);
+	data_field(L, CSV_OPTIONS, "skip");
+	skip = lua_tointeger(L, -1);
+	if (skip < 0 || (!lua_isnil(L, -1) && !lua_isinteger(L, -1)))
+		args_fail(L, "skip must be a number of lines");
+	lua_pop(L, 1);
+	if ((why = cells_open(&cells, text, csv_separator(L, '\0'), skip)) !=
+	    NULL)
+		args_fail(L, "line %I: %s", (lua_Integer)cells.line, why);
+	if (lua_isnil(L, CSV_NAMES) && csv_wants_header(L) &&
+	    csv_read_row(L, &cells) > 0)
+		lua_replace(L, CSV_NAMES);
+	value_new_array(L, 0);
+	if (!lua_isnil(L, CSV_NAMES))
+		csv_push_shape(L);
+	while ((line = csv_read_row(L, &cells)) > 0) {
+		if (!lua_isnil(L, CSV_NAMES))
+			csv_name_cells(L, line);
+		data_add(L, CSV_RESULT);
+	}
+	lua_settop(L, CSV_RESULT);
+	return (1);
+}
+
+/* Pushes every key of the rows that are objects, as first seen, and a set. */
+static void
+csv_push_columns(lua_State *L, lua_Integer rows)
+{
+	int columns = lua_gettop(L) + 1, seen = columns + 1, keys = columns + 3;
+	lua_Integer count, i, j;
+
+	lua_newtable(L);
+	lua_newtable(L);
+	for (i = 1; i <= rows; i++, lua_settop(L, seen)) {
+		if (lua_rawgeti(L, CSV_INPUT, i) != LUA_TTABLE)
+			args_fail(L, "row %I is %s, not an object or a list", i,
+			    args_kind(L, -1));
+		if (data_tuple_length(L, -1) != -1)
+			continue;
+		count = value_push_keys(L, -1);
+		for (j = 1; j <= count; j++, lua_settop(L, keys)) {
+			lua_rawgeti(L, keys, j);
+			if (lua_rawget(L, seen) != LUA_TNIL)
+				continue;
+			lua_rawgeti(L, keys, j);
+			lua_pushboolean(L, 1);
+			lua_rawset(L, seen);
+			lua_rawgeti(L, keys, j);
+			data_add(L, columns);
+		}
+	}
+}
+
+/* Settles the columns.  If no row has any that were named, they are wrong. */
+static void
+csv_choose_columns(lua_State *L, lua_Integer rows)
+{
+	enum {
+		FOUND = CSV_NAMES + 1,
+		SEEN
+	};
+	lua_Integer i;
+	int known = 0;
+
+	csv_push_columns(L, rows);
+	if (lua_isnil(L, CSV_NAMES))
+		lua_copy(L, FOUND, CSV_NAMES);
+	for (i = lua_rawlen(L, CSV_NAMES); i > 0; i--, lua_pop(L, 1)) {
+		lua_rawgeti(L, CSV_NAMES, i);
+		known |= lua_rawget(L, SEEN) != LUA_TNIL;
+	}
+	if (!known && lua_rawlen(L, FOUND) > 0)
+		args_fail(L, "no row has any of those columns; the keys are %s",
+		    args_keys(L, SEEN));
+	lua_settop(L, CSV_NAMES);
+}
+
+/* Replaces the value on top with a cell's text. */
+static void
+csv_write_cell(lua_State *L, char separator, int telling, int must_quote)
+{
+	static const struct encode_options strict = { .name = "a cell" };
+	const char special[] = { '"', '\r', '\n', separator };
+	int cell = lua_gettop(L);
+	struct span text = data_string(L, cell);
+	luaL_Buffer out;
+	size_t i;
+
+	if (!data_absent(L, cell) && lua_type(L, cell) != LUA_TSTRING)
+		text = encode_value(L, cell, &strict);
+	/* At the start of a file these would not be read as a cell. */
+	must_quote |= text.p[0] == ' ' || strncasecmp(text.p, "sep=", 4) == 0 ||
+	    strncmp(text.p, "\xef\xbb\xbf", 3) == 0;
+	for (i = 0; i < sizeof(special); i++)
+		must_quote |= memchr(text.p, special[i], text.len) != NULL;
+	for (i = 0; telling && i < strlen(CELLS_SEPARATORS); i++)
+		must_quote |=
+		    memchr(text.p, CELLS_SEPARATORS[i], text.len) != NULL;
+	luaL_buffinit(L, &out);
+	luaL_addstring(&out, must_quote ? "\"" : "");
+	for (i = 0; i < text.len; i++) {
+		if (text.p[i] == '"')
+			luaL_addchar(&out, '"');
+		luaL_addchar(&out, text.p[i]);
+	}
+	luaL_addstring(&out, must_quote ? "\"" : "");
+	luaL_pushresult(&out);
+	lua_replace(L, cell);
+	lua_settop(L, cell);
+}
+
+/*
+ * Adds the row at CSV_ROW to the result as a line, and pops it.  A reader
+ * guesses the separator from the first row that has any; until that is
+ * written, *telling is set, and the other separators are quoted too.
+ */
+static void
+csv_write_row(lua_State *L, char separator, int *telling)
+{
+	enum {
+		CELLS = CSV_ROW + 1
+	};
+	lua_Integer count = data_tuple_length(L, CSV_ROW), i;
+	const char between[] = { separator, '\0' };
+	int named = count <= 0, blank = 1;
+
+	if (named)
+		count = lua_rawlen(L, CSV_NAMES);
+	lua_newtable(L);
+	for (i = 1; i <= count; i++) {
+		if (named)
+			lua_rawgeti(L, CSV_NAMES, i);
+		else
+			lua_pushinteger(L, i);
+		lua_gettable(L, CSV_ROW);
+		blank &= data_absent(L, -1) ||
+		    (lua_type(L, -1) == LUA_TSTRING &&
+			csv_trim(data_string(L, -1)).len == 0);
+		/* Without quotes a reader would skip a row of blanks. */
+		csv_write_cell(L, separator, *telling, blank && i == count);
+		data_add(L, CELLS);
+	}
+	*telling &= count <= 1;
+	data_join(L, between);
+	data_add(L, CSV_RESULT);
+	lua_pop(L, 1);
+}
+
+static int
+csv_encode(lua_State *L)
+{
+	static const char *const options[] = { "sep", "delimiter", "header",
+		"columns", "crlf", "bom", NULL };
+	lua_Integer rows = value_check_list(L, CSV_INPUT), i;
+	const char *newline, *mark;
+	char separator;
+	int telling = 1;
+
+	csv_options(L, options);
+	separator = csv_separator(L, ',');
+	data_field(L, CSV_OPTIONS, "crlf");
+	newline = lua_toboolean(L, -1) ? "\r\n" : "\n";
+	data_field(L, CSV_OPTIONS, "bom");
+	mark = lua_toboolean(L, -1) ? "\xef\xbb\xbf" : "";
+	lua_pop(L, 2);
+	csv_choose_columns(L, rows);
+	lua_newtable(L);
+	if (lua_rawlen(L, CSV_NAMES) > 0 && csv_wants_header(L)) {
+		lua_pushvalue(L, CSV_NAMES);
+		csv_write_row(L, separator, &telling);
+	}
+	for (i = 1; i <= rows; i++) {
+		/* A metamethod of an earlier row may have changed this one. */
+		lua_rawgeti(L, CSV_INPUT, i);
+		args_table(L, CSV_ROW);
+		csv_write_row(L, separator, &telling);
+	}
+	data_append(L, CSV_RESULT, SPAN(""));
+	data_join(L, newline);
+	lua_pushstring(L, mark);
+	lua_insert(L, -2);
+	lua_concat(L, 2);
+	return (1);
+}
+
+const luaL_Reg csv_functions[] = {
+	{ "decode", csv_parse },
+	{ "encode", csv_encode },
+	{ "parse", csv_parse },
+	{ NULL, NULL },
+};

@@ -1,0 +1,253 @@
+/*
+ * inspect: the shape of an unknown value, a line for each place in it.  The
+ * items of a list are one place, so a line speaks of a list of values.
+ */
+
+#include "access.h"
+#include "modules.h"
+#include "bounded_text.h"
+#include "value.h"
+
+#define INSPECT_BYTES 3000
+#define INSPECT_DEPTH 8
+#define INSPECT_ITEMS 1000 /* that are read at one place */
+#define INSPECT_KEYS 40
+#define INSPECT_LINE 60 /* bytes kept for each key that is still to come */
+#define INSPECT_SAMPLES 3
+#define INSPECT_TEXT 40
+
+struct census {
+	lua_Integer kinds[VALUE_OTHER + 1];
+	lua_Integer shortest, longest, items; /* of the lists */
+};
+
+static void inspect_place(lua_State *, struct sheet *, lua_Integer, int,
+    size_t);
+
+static void
+inspect_count(lua_State *L, int values, struct census *census)
+{
+	lua_Integer count = lua_rawlen(L, values), len, i;
+	enum value_kind kind;
+
+	*census = (struct census){ .shortest = LUA_MAXINTEGER };
+	for (i = 1; i <= count; i++, lua_pop(L, 1)) {
+		lua_rawgeti(L, values, i);
+		census->kinds[kind = value_kind(L, -1)]++;
+		if (kind != VALUE_ARRAY)
+			continue;
+		census->items += len = value_array_length(L, -1);
+		census->shortest =
+		    len < census->shortest ? len : census->shortest;
+		census->longest = len > census->longest ? len : census->longest;
+	}
+}
+
+static void
+inspect_samples(lua_State *L, struct sheet *sheet, int values,
+    enum value_kind kind)
+{
+	lua_Integer count = lua_rawlen(L, values), i;
+	int top = lua_gettop(L), shown = 0, seen, j;
+
+	for (i = 1; i <= count; i++, lua_settop(L, top + shown)) {
+		lua_rawgeti(L, values, i);
+		seen = lua_istable(L, -1) || value_kind(L, -1) != kind;
+		for (j = 1; j <= shown; j++)
+			seen |= lua_rawequal(L, -1, top + j);
+		if (seen)
+			continue;
+		sheet_puts(sheet, shown == 0 ? " " : ", ");
+		if (shown++ == INSPECT_SAMPLES) {
+			sheet_puts(sheet, "...");
+			break;
+		}
+		if (kind != VALUE_STRING) {
+			sheet_add(sheet, data_push_text(L, -1));
+			continue;
+		}
+		sheet_quote(sheet, data_string(L, -1), INSPECT_TEXT);
+		if (lua_rawlen(L, -1) > INSPECT_TEXT)
+			sheet_printf(sheet, " (%llu bytes)", lua_rawlen(L, -1));
+	}
+	lua_settop(L, top);
+}
+
+static void
+inspect_line(lua_State *L, struct sheet *sheet, int values,
+    const struct census *census)
+{
+	static const char names[][9] = { [VALUE_NULL] = "null",
+		[VALUE_BOOLEAN] = "boolean",
+		[VALUE_NUMBER] = "number",
+		[VALUE_STRING] = "string",
+		[VALUE_ARRAY] = "list",
+		[VALUE_OBJECT] = "object",
+		[VALUE_OTHER] = "not JSON" };
+	lua_Integer count = lua_rawlen(L, values);
+	int kind, shown = 0;
+
+	for (kind = VALUE_OTHER; kind >= VALUE_NULL; kind--) {
+		if (census->kinds[kind] == 0)
+			continue;
+		sheet_printf(sheet, "%s%s", shown++ ? " | " : "", names[kind]);
+		if (kind == VALUE_ARRAY)
+			sheet_printf(sheet, " of %lld", census->shortest);
+		if (kind == VALUE_ARRAY && census->longest > census->shortest)
+			sheet_printf(sheet, " to %lld", census->longest);
+		if (kind >= VALUE_BOOLEAN && kind <= VALUE_STRING)
+			inspect_samples(L, sheet, values, kind);
+		if (census->kinds[kind] < count)
+			sheet_printf(sheet, " (%lld of %lld)",
+			    census->kinds[kind], count);
+	}
+}
+
+/* The items of the lists, evenly spread if there are too many. */
+static void
+inspect_items(lua_State *L, struct sheet *sheet, lua_Integer total, int depth,
+    size_t end)
+{
+	int values = lua_gettop(L);
+	lua_Integer count = lua_rawlen(L, values), at = 0, len, i;
+	lua_Integer step = (total + INSPECT_ITEMS - 1) / INSPECT_ITEMS;
+
+	lua_newtable(L);
+	for (i = 1; i <= count; i++, lua_pop(L, 1)) {
+		lua_rawgeti(L, values, i);
+		if (!data_is_list(L, -1))
+			continue;
+		for (len = value_array_length(L, -1); at < len; at += step) {
+			lua_rawgeti(L, -1, at + 1);
+			data_add(L, values + 1);
+		}
+		at -= len;
+	}
+	sheet_printf(sheet, "\n%*s[i]%s: ", 2 * depth, "",
+	    step > 1 ? " (a sample)" : "");
+	inspect_place(L, sheet, 0, depth, end);
+}
+
+/* Pushes the objects' keys as first seen, and a table of each one's values. */
+static void
+inspect_gather(lua_State *L, int values)
+{
+	enum {
+		ORDER = 1,
+		BY_KEY,
+		OBJECT,
+		KEYS,
+		KEY,
+		FOUND
+	};
+	lua_Integer count = lua_rawlen(L, values), keys, i, j;
+
+	lua_newtable(L);
+	lua_newtable(L);
+	for (i = 1; i <= count; i++, lua_settop(L, values + BY_KEY)) {
+		lua_rawgeti(L, values, i);
+		if (value_kind(L, -1) != VALUE_OBJECT)
+			continue;
+		keys = value_push_keys(L, -1);
+		for (j = 1; j <= keys; j++, lua_settop(L, values + KEYS)) {
+			lua_rawgeti(L, values + KEYS, j);
+			lua_pushvalue(L, -1);
+			if (lua_rawget(L, values + BY_KEY) == LUA_TNIL) {
+				lua_pushvalue(L, values + KEY);
+				data_add(L, values + ORDER);
+				lua_pushvalue(L, values + KEY);
+				if (lua_rawlen(L, values + ORDER) >
+				    INSPECT_KEYS)
+					lua_pushboolean(L, 0);
+				else
+					lua_newtable(L);
+				lua_copy(L, -1, values + FOUND);
+				lua_rawset(L, values + BY_KEY);
+			}
+			if (!lua_istable(L, values + FOUND))
+				continue;
+			lua_pushvalue(L, values + KEY);
+			lua_rawget(L, values + OBJECT);
+			data_add(L, values + FOUND);
+		}
+	}
+}
+
+static void
+inspect_members(lua_State *L, struct sheet *sheet, lua_Integer objects,
+    int depth, size_t end)
+{
+	int values = lua_gettop(L);
+	lua_Integer count, shown, i;
+	size_t kept;
+
+	inspect_gather(L, values);
+	count = lua_rawlen(L, values + 1);
+	shown = count < INSPECT_KEYS ? count : INSPECT_KEYS;
+	for (i = 1; i <= shown && sheet->len < end; i++) {
+		sheet_printf(sheet, "\n%*s", 2 * depth, "");
+		if (lua_rawgeti(L, values + 1, i) == LUA_TSTRING)
+			sheet_key(sheet, data_string(L, -1));
+		else {
+			sheet_puts(sheet, "[");
+			sheet_prose(sheet, data_push_text(L, -1), INSPECT_TEXT);
+			sheet_puts(sheet, "]");
+			lua_pop(L, 1);
+		}
+		sheet_puts(sheet, ": ");
+		lua_rawget(L, values + 2);
+		kept = (shown - i) * INSPECT_LINE;
+		inspect_place(L, sheet, objects, depth,
+		    end > kept ? end - kept : 0);
+	}
+	if (i <= count)
+		sheet_printf(sheet, "\n%*s... %lld more keys", 2 * depth, "",
+		    count - i + 1);
+	lua_settop(L, values);
+}
+
+/*
+ * Pops the values found at a place, in so many objects.  What is inside them
+ * is shown until the sheet's length reaches end.
+ */
+static void
+inspect_place(lua_State *L, struct sheet *sheet, lua_Integer objects, int depth,
+    size_t end)
+{
+	int values = lua_gettop(L);
+	lua_Integer missing = objects - (lua_Integer)lua_rawlen(L, values);
+	struct census census;
+
+	luaL_checkstack(L, LUA_MINSTACK, NULL);
+	inspect_count(L, values, &census);
+	inspect_line(L, sheet, values, &census);
+	if (missing > 0)
+		sheet_printf(sheet, " (missing in %lld of %lld)", missing,
+		    objects);
+	if (depth == INSPECT_DEPTH || sheet->len >= end || sheet->full) {
+		if (census.items + census.kinds[VALUE_OBJECT] > 0)
+			sheet_puts(sheet, " ...");
+	} else {
+		if (census.kinds[VALUE_OBJECT] > 0)
+			inspect_members(L, sheet, census.kinds[VALUE_OBJECT],
+			    depth + 1, end);
+		if (census.items > 0)
+			inspect_items(L, sheet, census.items, depth + 1, end);
+	}
+	lua_pop(L, 1);
+}
+
+int
+inspect_value(lua_State *L)
+{
+	struct sheet sheet;
+
+	lua_settop(L, 1);
+	sheet_open(L, &sheet, INSPECT_BYTES + 1000);
+	lua_newtable(L);
+	lua_pushvalue(L, 1);
+	data_add(L, 3);
+	inspect_place(L, &sheet, 0, 0, INSPECT_BYTES);
+	lua_pushfstring(L, "%s%s", sheet.text, sheet.full ? "..." : "");
+	return (1);
+}

@@ -1,0 +1,37 @@
+# The files of each folder; local.mk says what is made of them.
+
+EXECUTOR_CORE_FILES = executor/channel.c executor/channel.h \
+	executor/executor.c executor/memory.c executor/memory.h \
+	executor/sandbox.c executor/sandbox.h executor/wait.c executor/wait.h
+
+EXECUTOR_LUA_FILES = executor/lua/branch.c executor/lua/branch.h \
+	executor/lua/coro.c executor/lua/coro.h executor/lua/decode.c \
+	executor/lua/decode.h executor/lua/encode.c executor/lua/encode.h \
+	executor/lua/guest.c executor/lua/guest.h executor/lua/hint.c \
+	executor/lua/hint.h executor/lua/job.c executor/lua/job.h \
+	executor/lua/json.c executor/lua/output.c executor/lua/output.h \
+	executor/lua/path.c executor/lua/path.h executor/lua/report.c \
+	executor/lua/report.h executor/lua/source.c executor/lua/source.h \
+	executor/lua/tool.c executor/lua/tool.h executor/lua/value.c \
+	executor/lua/value.h
+
+EXECUTOR_LIB_FILES = executor/lib/access.c executor/lib/access.h \
+	executor/lib/args.c executor/lib/args.h executor/lib/bounded_text.c \
+	executor/lib/bounded_text.h executor/lib/calendar.c \
+	executor/lib/calendar.h executor/lib/codec.c executor/lib/csv.c \
+	executor/lib/csv_cells.c executor/lib/csv_cells.h \
+	executor/lib/equality.c executor/lib/equality.h executor/lib/inspect.c \
+	executor/lib/library.h executor/lib/modules.c executor/lib/modules.h \
+	executor/lib/number.c executor/lib/regex.c executor/lib/string.c \
+	executor/lib/table_key.c executor/lib/table_key.h \
+	executor/lib/table_list.c executor/lib/table_object.c \
+	executor/lib/table_order.c executor/lib/time.c executor/lib/utf8.c
+
+EXECUTOR_CATALOG_FILES = executor/catalog/catalog.c executor/catalog/catalog.h \
+	executor/catalog/describe.c executor/catalog/describe.h \
+	executor/catalog/describe_rank.c executor/catalog/describe_rank.h \
+	executor/catalog/describe_schema.c executor/catalog/describe_schema.h \
+	executor/catalog/describe_text.h executor/catalog/schema.c \
+	executor/catalog/schema.h
+
+dist_man_MANS += executor/executor.8 executor/lib/brokerd-lua.7

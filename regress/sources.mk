@@ -1,0 +1,51 @@
+# The tests that run from the source tree, and the files that they read.
+
+SCRIPT_TESTS = regress/bench/client_test.py regress/ctl/build_test.sh \
+	regress/ctl/check_test.py regress/ctl/control_test.py \
+	regress/ctl/delivery_test.py regress/ctl/example_test.py \
+	regress/ctl/run_test.sh regress/daemon/config_test.py \
+	regress/daemon/forbidden_test.py regress/daemon/framing_test.py \
+	regress/daemon/inline_test.py regress/daemon/limit_test.py \
+	regress/daemon/rpc_test.py regress/daemon/run_test.py \
+	regress/daemon/start_test.py regress/faults/alloc_test.py \
+	regress/faults/chaos_test.py regress/faults/exhaust_test.py \
+	regress/faults/soak_test.py regress/faults/tangle_test.py \
+	regress/fuzz/replay_test.py regress/guest/error_test.py \
+	regress/guest/json_test.py regress/guest/language_test.py \
+	regress/guest/limit_test.py regress/guest/parallel_test.py \
+	regress/guest/tool_test.py regress/library/csv_test.py \
+	regress/library/describe_test.py regress/library/examples_test.py \
+	regress/library/misuse_test.py regress/library/table_test.py \
+	regress/library/text_test.py regress/library/time_test.py \
+	regress/network/audit_test.py regress/network/clients_test.py \
+	regress/network/http_test.py regress/network/policy_test.py \
+	regress/network/signal_test.py regress/network/tls_test.py \
+	regress/network/websocket_test.py regress/trial/trial_test.py \
+	regress/walls/contain_test.py regress/walls/liar_test.py \
+	regress/walls/live_test.py regress/walls/manual_test.py
+
+MCP_TESTS = regress/mcp/bridge_test.py regress/mcp/face_test.py \
+	regress/mcp/fault_test.py regress/mcp/file_test.py \
+	regress/mcp/http_test.py regress/mcp/real_test.py \
+	regress/mcp/server_test.py
+
+TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
+	regress/bench/daemon.py regress/bench/decode.lua \
+	regress/bench/guest.py regress/bench/inprocess.js \
+	regress/bench/loader.js regress/bench/package-lock.json \
+	regress/bench/package.json regress/bench/peers.py \
+	regress/bench/probe.py regress/bench/report.py regress/bench/work.py \
+	regress/bench/workerd.capnp regress/ctl/harness.py \
+	regress/fuzz/corpus.py regress/fuzz/guest.lua regress/fuzz/run \
+	regress/guest/frontend.py regress/guest/tables.py regress/lib/atf.py \
+	regress/lib/broker.py regress/lib/expect.py regress/lib/host.py \
+	regress/lib/load.py regress/lib/procs.py regress/lib/tcp.py \
+	regress/library/guest.py regress/mcp/client.js regress/mcp/loopback.js \
+	regress/mcp/mcplib.py regress/mcp/mock.py regress/mcp/modern.js \
+	regress/mcp/package-lock.json regress/mcp/package.json \
+	regress/network/package-lock.json regress/network/package.json \
+	regress/network/vscode_client.js regress/network/ws_client.js \
+	regress/run regress/tools regress/trial/facts.py regress/trial/kit.py \
+	regress/trial/measure_set.py regress/trial/practice_set.py \
+	regress/trial/trial.py regress/trial/worlds.py regress/walls/analyze \
+	regress/walls/coverage regress/walls/explained regress/walls/manual.py
