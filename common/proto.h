@@ -1,16 +1,20 @@
-/* What the frontend, the launcher and an executor say to each other. */
+/* What the engine, the launcher and an executor say to each other. */
 
 #ifndef PROTO_H
 #define PROTO_H
 
 #include <stdint.h>
 
-#define CHANNEL_FD 3 /* a child's socket to the frontend, or to the parent */
+#define CHANNEL_FD 3 /* a child's socket to the engine, or to the parent */
 #define PROGRAM_FD 4 /* in the launcher: the executor's file */
 
 #define TOOL_NAME_MAX 256   /* bytes of UTF-8, with no control character */
 #define FAILURE_MAX 512	    /* the text of IMSG_FAILED */
 #define OUTPUT_CHUNK 16384  /* the payload of IMSG_OUTPUT */
+#define NOTE_MAX 1024	    /* the payload of IMSG_NOTE */
+#define NOTES_MAX 5	    /* for a run */
+#define SHAPE_MAX 1024	    /* the string of IMSG_SHAPE */
+#define STORE_KEY_MAX 256   /* bytes of UTF-8, with no control character */
 #define ERROR_TEXT_MAX 8192 /* a message or a traceback, as a JSON string */
 
 /* Of the message limit, what an executor leaves free for brokerd's words. */
@@ -24,25 +28,25 @@
  * passed scan_check, but may nest two levels deeper than a payload should.
  */
 enum imsg_type {
-	/* Frontend to launcher; the id names an executor. */
+	/* Engine to launcher; the id names an executor. */
 	IMSG_SPAWN = 1, /* struct budget: the ceilings, for its rlimits */
 	IMSG_WATCH,	/* struct budget: what its run may use */
 
-	/* Launcher to frontend: the next three in order, or IMSG_FAILED. */
+	/* Launcher to engine: the next three in order, or IMSG_FAILED. */
 	IMSG_PIDFD,  /* a pidfd; int32_t, the pid, to show to people */
 	IMSG_SOCKET, /* its socket */
 	IMSG_EXITED, /* struct exit_report */
 
-	/* From either: why there is no sandbox, and the cure, as text. */
+	/* From either: why there is no sandbox, and the fix, as text. */
 	IMSG_FAILED,
 
-	/* Frontend to executor. */
+	/* Engine to executor. */
 	IMSG_RUN,    /* struct job, then its parts */
 	IMSG_ANSWER, /* id: a call; its result, any JSON */
 	IMSG_ERROR,  /* id: a call; its error, any JSON, mostly {code, message}
 		      */
 
-	/* Executor to frontend. */
+	/* Executor to engine. */
 	IMSG_READY,   /* id: the Landlock ABI in force, or 0 */
 	IMSG_OUTPUT,  /* id: enum output; a JSON string */
 	IMSG_DROPPED, /* id: enum output; uint64_t, bytes dropped so far */
@@ -52,6 +56,25 @@ enum imsg_type {
 	IMSG_RESULT,   /* the returned value as JSON, or nothing */
 	IMSG_RAISED,   /* {"message": string, "line": n, "traceback": string} */
 	IMSG_NO_MEMORY,
+	IMSG_CALL_RAW,	 /* as IMSG_CALL, for the server's whole result */
+	IMSG_CALL_ITEMS, /* as IMSG_CALL, for a list of its content blocks */
+	IMSG_NOTE,	 /* id: a line, or 0; a JSON string */
+	IMSG_SHAPE,	 /* uint32_t, a tool's name so long, a JSON string */
+
+	/*
+	 * Executor to engine: questions.  Each has an id as a call does, and is
+	 * answered, but is no open call.
+	 */
+	IMSG_STORE_GET,	 /* a key.  Answer: its value, or null */
+	IMSG_STORE_SET,	 /* uint32_t, a key so long, JSON or none to remove */
+	IMSG_STORE_KEYS, /* answer: a sorted array */
+	IMSG_ZONE,	 /* a time zone's name.  Answer: IMSG_BYTES */
+
+	/* Engine to executor; the id names a call or a question. */
+	IMSG_HELD,   /* it waits in brokerd, so its timeout does not run */
+	IMSG_SENT,   /* after IMSG_HELD: its timeout starts now */
+	IMSG_REMARK, /* a JSON string: a note on the answer that follows */
+	IMSG_BYTES,  /* an answer: a zone's file, or a stored program's text */
 
 	IMSG_PRIVATE /* brokerd's own types start here */
 };
@@ -96,7 +119,7 @@ enum job_part {
 };
 
 /*
- * These bounds are the executor's to keep; the frontend ends one that passes
+ * These bounds are the executor's to keep; the engine ends one that passes
  * them.  A call's name and arguments, or the value and both outputs, must fit
  * in message - ENVELOPE_ROOM.  A call or listing is open from when it is sent
  * until it is answered or withdrawn.
@@ -109,7 +132,9 @@ struct job {
 	uint32_t kind;
 	uint32_t only_servers; /* no client serves tools of its own */
 	uint32_t len[PART_COUNT];
-	uint32_t unused;
+	uint32_t has_session;
+	uint64_t seed;	   /* of math.random */
+	uint64_t clock_ms; /* in a replay, the time at its start; else 0 */
 };
 
 /* JSON-RPC error codes, which a program also sees in a tool's error. */

@@ -12,7 +12,7 @@ from broker import LIBEXECDIR, PATIENCE
 RUN, ANSWER, ERROR, READY, OUTPUT, DROPPED, CALL, LIST, WITHDRAW = range(7, 16)
 RESULT, RAISED, NO_MEMORY = range(16, 19)
 HEADER = struct.Struct("=HHII")
-JOB = struct.Struct("=Q10I")
+JOB = struct.Struct("=Q10I16x")
 
 
 class Executor:

@@ -32,7 +32,6 @@ regress_walls_frontend_LDADD = regress/walls/libprobe.a \
 regress_walls_frontend_DEPENDENCIES = regress/walls/libprobe.a \
 	brokerd/brokerd$(EXEEXT)
 
-dist_man_MANS += brokerd/brokerd-security.7
 
 ANALYZED = $(filter %.c,$(brokerd_brokerd_SOURCES) $(executor_executor_SOURCES) \
 	$(launcher_launcher_SOURCES) $(common_libcommon_a_SOURCES))
