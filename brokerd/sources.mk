@@ -1,9 +1,12 @@
 # The files of each folder; local.mk says what is made of them.
 
-LIB_FILES = brokerd/lib/backoff.c brokerd/lib/backoff.h brokerd/lib/brokerd.h \
-	brokerd/lib/channel.c brokerd/lib/channel.h brokerd/lib/config.h \
-	brokerd/lib/jsonrpc.c brokerd/lib/jsonrpc.h brokerd/lib/limit.c \
-	brokerd/lib/limit.h brokerd/lib/loop.c
+LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/backoff.c \
+	brokerd/lib/backoff.h brokerd/lib/brokerd.h brokerd/lib/channel.c \
+	brokerd/lib/channel.h brokerd/lib/config.h brokerd/lib/jsonrpc.c \
+	brokerd/lib/jsonrpc.h brokerd/lib/limit.c brokerd/lib/limit.h \
+	brokerd/lib/line.c brokerd/lib/line.h brokerd/lib/loop.c \
+	brokerd/lib/mcp_spec.c brokerd/lib/mcp_spec.h brokerd/lib/secret.c \
+	brokerd/lib/secret.h
 
 PARENT_FILES = brokerd/parent/config.c brokerd/parent/keeper.c \
 	brokerd/parent/keeper.h brokerd/parent/main.c brokerd/parent/parent.c \
@@ -30,7 +33,7 @@ FRONTEND_FILES =
 
 FRONTEND_MCP_FILES =
 
-ADAPTER_FILES =
+ADAPTER_FILES = brokerd/adapter/backend.h brokerd/adapter/http.h
 
 UNSPLIT_FILES = brokerd/conn.c brokerd/conn.h brokerd/envelope.c \
 	brokerd/framing.c brokerd/frontend.c brokerd/frontend.h brokerd/http.c \

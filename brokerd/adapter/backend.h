@@ -1,0 +1,93 @@
+/*
+ * What each kind of tool server implements, and how it reports to the engine.
+ * Secrets are masked in every error and failure that passes through here.
+ */
+
+#ifndef BACKEND_H
+#define BACKEND_H
+
+#include <bsd/sys/tree.h>
+
+#include "adapter_proto.h"
+#include "buf.h"
+
+/* An open call.  It and its spans last until it is answered or cancelled. */
+struct backend_call {
+	RB_ENTRY(backend_call) entry;
+	uint32_t id;
+	enum adapter_mode mode;
+	const char *tool;
+	const char *traceparent; /* NULL if there is none */
+	struct span args;	 /* compact JSON of any type */
+	void *arg;		 /* the backend's own */
+};
+
+struct backend {
+	const char *kind;
+	int network; /* it uses http.h */
+
+	/* Before the lock-down.  Optional. */
+	void (*prepare)(void);
+
+	/* Leads to backend_window and backend_tools, or to backend_down. */
+	void (*start)(void);
+
+	/* Leads to backend_tools or backend_no_list.  Only after stale. */
+	void (*list)(void);
+
+	/* May answer at once. */
+	void (*call)(struct backend_call *call);
+
+	/* Gives no answer.  The call is freed afterwards. */
+	void (*cancel)(struct backend_call *call);
+
+	/* Optional.  It has a second to say goodbye and call backend_exit. */
+	void (*stop)(void);
+};
+
+extern struct span backend_recipe; /* checked JSON */
+extern struct adapter_limits backend_limits;
+
+/* For main.c. */
+void backend_run(const struct backend *backend);
+void backend_stop(void);
+
+/* A string member of the recipe, which lasts for good; NULL if it is absent. */
+char *backend_setting(const char *key);
+
+/* Adds a secret that the recipe did not have, such as a token. */
+void backend_secret(const char *secret);
+
+/* Masks the secrets in a text, in place. */
+void backend_mask(char *text, size_t len);
+
+/* Logs a warning, with the secrets masked. */
+void backend_warn(const char *format, ...) PRINTFLIKE(1, 2);
+
+void backend_window(uint32_t calls);
+
+/*
+ * Takes a checked array of definitions, and a JSON string or an absent span.
+ * Leaves out bad and repeated names.  Returns NULL, or why the list is refused.
+ */
+const char *backend_tools(struct span tools, struct span instructions);
+void backend_stale(void);
+void backend_no_list(const char *why);
+
+/* A note for the model on the answer that follows. */
+void backend_remark(struct backend_call *call, const char *text);
+
+/* These three free the call.  The JSON is checked, and need not be compact. */
+void backend_answer(struct backend_call *call, struct span value);
+void backend_error(struct backend_call *call, struct span error);
+void backend_fail(struct backend_call *call, enum adapter_state state, int code,
+    const char *format, ...) PRINTFLIKE(4, 5);
+
+/* Sets what the next backend_down tells the next life. */
+void backend_hint(uint32_t hint, int excused);
+
+/* Tells the engine why the server cannot be used, and exits. */
+_Noreturn void backend_down(const char *format, ...) PRINTFLIKE(1, 2);
+_Noreturn void backend_exit(void);
+
+#endif

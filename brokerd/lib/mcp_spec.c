@@ -1,0 +1,90 @@
+/* What MCP's server and client share: revisions, and headers' encoding. */
+
+#include <openssl/evp.h>
+#include <string.h>
+
+#include "mcp_spec.h"
+#include "scan.h"
+#include "writer.h"
+
+#define BASE64_OPEN "=?base64?"
+#define BASE64_CLOSE "?="
+
+static const char *const legacy[] = { MCP_LEGACY, "2025-06-18", "2025-03-26",
+	"2024-11-05" };
+
+const char *
+mcp_spec_legacy(struct span version)
+{
+	size_t i;
+
+	for (i = 0; i < nitems(legacy); i++)
+		if (scan_equals(version, legacy[i]))
+			return (legacy[i]);
+	return (NULL);
+}
+
+void
+mcp_spec_write_versions(struct buf *buf, const char *key)
+{
+	size_t i;
+
+	writer_array(buf, key);
+	writer_string(buf, NULL, MCP_MODERN);
+	for (i = 0; i < nitems(legacy); i++)
+		writer_string(buf, NULL, legacy[i]);
+	writer_array_end(buf);
+}
+
+void
+mcp_spec_write_identity(struct buf *buf, const char *key)
+{
+	writer_object(buf, key);
+	writer_string(buf, "name", "brokerd");
+	writer_string(buf, "version", PACKAGE_VERSION);
+	writer_object_end(buf);
+}
+
+/* Would the text be read back unchanged from a header? */
+static int
+mcp_spec_is_plain(struct span text)
+{
+	const unsigned char *p = (const unsigned char *)text.p;
+	size_t i;
+
+	if (text.len > 0 && (p[0] == ' ' || p[text.len - 1] == ' '))
+		return (0);
+	for (i = 0; i < text.len; i++)
+		if (p[i] < ' ' || p[i] > '~')
+			return (0);
+	return (text.len < strlen(BASE64_OPEN) ||
+	    memcmp(p, BASE64_OPEN, strlen(BASE64_OPEN)) != 0);
+}
+
+void
+mcp_spec_encode_header(struct buf *buf, struct span text, int force)
+{
+	unsigned char *room;
+
+	if (!force && mcp_spec_is_plain(text)) {
+		buf_span(buf, text);
+		return;
+	}
+	buf_puts(buf, BASE64_OPEN);
+	room = (unsigned char *)buf_reserve(buf, text.len / 3 * 4 + 5);
+	if (room != NULL)
+		buf->wpos += EVP_EncodeBlock(room,
+		    (const unsigned char *)text.p, text.len);
+	buf_puts(buf, BASE64_CLOSE);
+}
+
+int
+mcp_spec_is_header_name(const char *name)
+{
+	const char *p;
+
+	for (p = name; *p > ' ' && *p < 0x7f; p++)
+		if (strchr("\"(),/:;<=>?@[\\]{}", *p) != NULL)
+			return (0);
+	return (p != name && *p == '\0');
+}

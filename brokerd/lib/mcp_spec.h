@@ -1,0 +1,31 @@
+#ifndef MCP_SPEC_H
+#define MCP_SPEC_H
+
+#include "buf.h"
+
+#define MCP_MODERN "2026-07-28" /* the revision without a handshake */
+#define MCP_LEGACY "2025-11-25" /* the last with one */
+#define MCP_META "io.modelcontextprotocol/"
+
+enum {
+	MCP_ERROR_TOOL = -32000,
+	MCP_ERROR_HEADER = -32020,
+	MCP_ERROR_VERSION = -32022
+};
+
+/* The revision with a handshake that a JSON string names, or NULL. */
+const char *mcp_spec_legacy(struct span version);
+
+/* Writes the array of all revisions, newest first. */
+void mcp_spec_write_versions(struct buf *buf, const char *key);
+
+/* Writes brokerd's name and version, as clientInfo or serverInfo. */
+void mcp_spec_write_identity(struct buf *buf, const char *key);
+
+/* Adds text as a header's value, in base 64 if it must be or if forced. */
+void mcp_spec_encode_header(struct buf *buf, struct span text, int force);
+
+/* Is it a token of HTTP? */
+int mcp_spec_is_header_name(const char *name);
+
+#endif
