@@ -84,7 +84,7 @@ void backend_fail(struct backend_call *call, enum adapter_state state, int code,
     const char *format, ...) PRINTFLIKE(4, 5);
 
 /* Sets what the next backend_down tells the next life. */
-void backend_hint(uint32_t hint, int excused);
+void backend_hint(uint32_t hint, enum adapter_retry retry);
 
 /* Tells the engine why the server cannot be used, and exits. */
 _Noreturn void backend_down(const char *format, ...) PRINTFLIKE(1, 2);

@@ -22,6 +22,7 @@ enum adapter_fd {
 	ADAPTER_FD_TO_SERVER,	/* stdio: a pipe to the server's input */
 	ADAPTER_FD_KEEPER,	/* see below */
 	ADAPTER_FD_DOCUMENT,	/* openapi: its file */
+	ADAPTER_FD_TOKENS,	/* if a directory: this server's tokens */
 	ADAPTER_FD_COUNT
 };
 
@@ -38,13 +39,13 @@ enum adapter_fd {
  *	secrets	an array of the strings to mask
  *	url	a string
  *	headers	an object of strings
- *	tokens	a directory of this server's alone, which it may read and write
  */
 
 #define ADAPTER_FAULT_MAX 512	      /* the text of a failure, with a NUL */
 #define ADAPTER_REMARK_MAX 512	      /* a remark, as a JSON string */
 #define ADAPTER_INSTRUCTIONS_MAX 8192 /* as a JSON string */
 #define ADAPTER_TOOLS_MAX 10000
+#define ADAPTER_LIST_ROOM (16 << 20) /* for TOOLS, if "message" is less */
 #define ADAPTER_WINDOW_MAX 4096
 #define ADAPTER_TRACEPARENT_SIZE 56 /* with a NUL */
 
@@ -117,10 +118,16 @@ struct adapter_failure {
 	uint32_t state;
 };
 
+enum adapter_retry {
+	ADAPTER_RETRY_LATER,	/* with the usual back-off */
+	ADAPTER_RETRY_EXCUSED,	/* the next life tries another way: wait on */
+	ADAPTER_RETRY_ON_DEMAND /* it needs a login: when it is next wanted */
+};
+
 /* The state of each call that is still open is unknown. */
 struct adapter_down {
-	uint32_t hint;	  /* for the next life */
-	uint32_t excused; /* the next life tries another way: keep waiting */
+	uint32_t hint; /* for the next life */
+	uint32_t retry;
 };
 
 #endif
