@@ -1,18 +1,40 @@
 include brokerd/sources.mk
 
-bin_PROGRAMS += brokerd/brokerd
-brokerd_brokerd_SOURCES = $(PARENT_FILES) $(CTL_FILES) $(ENGINE_FILES) \
-	$(LIB_FILES) $(UNSPLIT_FILES)
-
 # The helpers are found from brokerd's own place, so an installation can move.
 HELPER_DIR := $(shell realpath -ms --relative-to='$(bindir)' '$(pkglibexecdir)')
-brokerd_brokerd_CPPFLAGS = $(AM_CPPFLAGS) -iquote $(srcdir)/brokerd \
-	-iquote $(srcdir)/brokerd/lib -iquote $(srcdir)/brokerd/parent \
-	-iquote $(srcdir)/brokerd/engine -iquote $(srcdir)/brokerd/ctl -DWITH_MCP \
+
+# A process's folder includes itself, lib/ and common/ alone.
+LIB_CPPFLAGS = $(AM_CPPFLAGS) -iquote $(srcdir)/brokerd/lib $(EVENT_CORE_CFLAGS)
+UNSPLIT_CPPFLAGS = -iquote $(srcdir)/brokerd -iquote $(srcdir)/brokerd/parent \
+	-iquote $(srcdir)/brokerd/engine -DWITH_MCP
+
+# An archive, so that each program links only the files that it calls.
+noinst_LIBRARIES += brokerd/libshared.a
+brokerd_libshared_a_SOURCES = $(LIB_FILES)
+brokerd_libshared_a_CPPFLAGS = $(LIB_CPPFLAGS)
+SHARED_LIBS = brokerd/libshared.a common/libcommon.a
+
+noinst_LIBRARIES += brokerd/libunsplit.a
+brokerd_libunsplit_a_SOURCES = $(UNSPLIT_FILES)
+brokerd_libunsplit_a_CPPFLAGS = $(LIB_CPPFLAGS) $(UNSPLIT_CPPFLAGS) \
+	$(JSONC_CFLAGS) -ffunction-sections -fdata-sections
+
+bin_PROGRAMS += brokerd/brokerd
+brokerd_brokerd_SOURCES = $(PARENT_FILES) $(CTL_FILES)
+brokerd_brokerd_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/brokerd/parent \
+	-iquote $(srcdir)/brokerd/ctl $(UNSPLIT_CPPFLAGS) \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DHELPER_DIR='"$(HELPER_DIR)"' \
-	$(EVENT_CFLAGS) $(JSONC_CFLAGS) $(OPENSSL_CFLAGS) $(SECCOMP_CFLAGS)
-brokerd_brokerd_LDADD = common/libcommon.a $(BSD_LIBS) $(EVENT_LIBS) \
-	$(JSONC_LIBS) $(OPENSSL_LIBS) $(SECCOMP_LIBS) $(WSLAY_LIBS)
+	$(JSONC_CFLAGS) $(OPENSSL_CFLAGS)
+brokerd_brokerd_LDFLAGS = $(AM_LDFLAGS) -Wl,--gc-sections
+brokerd_brokerd_LDADD = brokerd/libunsplit.a $(SHARED_LIBS) $(BSD_LIBS) \
+	$(EVENT_LIBS) $(JSONC_LIBS) $(OPENSSL_LIBS)
+
+pkglibexec_PROGRAMS += brokerd/engine/engine
+brokerd_engine_engine_SOURCES = $(ENGINE_FILES)
+brokerd_engine_engine_CPPFLAGS = $(LIB_CPPFLAGS) $(UNSPLIT_CPPFLAGS) \
+	$(CRYPTO_CFLAGS) $(SECCOMP_CFLAGS)
+brokerd_engine_engine_LDADD = brokerd/libunsplit.a $(SHARED_LIBS) $(BSD_LIBS) \
+	$(EVENT_LIBS) $(OPENSSL_LIBS) $(SECCOMP_LIBS) $(WSLAY_LIBS)
 
 install-exec-hook:
 	cd $(DESTDIR)$(bindir) && rm -f brokerctl && $(LN_S) brokerd brokerctl

@@ -23,11 +23,12 @@ CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/check.c brokerd/ctl/ctl.c \
 ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/audit.c brokerd/engine/audit.h brokerd/engine/call.c \
 	brokerd/engine/call.h brokerd/engine/client.c brokerd/engine/client.h \
-	brokerd/engine/job.c brokerd/engine/job.h brokerd/engine/metrics.c \
+	brokerd/engine/engine.c brokerd/engine/engine.h brokerd/engine/job.c \
+	brokerd/engine/job.h brokerd/engine/main.c brokerd/engine/metrics.c \
 	brokerd/engine/metrics.h brokerd/engine/pool.c brokerd/engine/pool.h \
 	brokerd/engine/queue.c brokerd/engine/queue.h brokerd/engine/rpc.c \
 	brokerd/engine/rpc.h brokerd/engine/run.c brokerd/engine/run.h \
-	brokerd/engine/sandbox.c
+	brokerd/engine/sandbox.c brokerd/engine/sandbox.h
 
 FRONTEND_FILES =
 
@@ -36,8 +37,8 @@ FRONTEND_MCP_FILES =
 ADAPTER_FILES = brokerd/adapter/backend.h brokerd/adapter/http.h
 
 UNSPLIT_FILES = brokerd/conn.c brokerd/conn.h brokerd/envelope.c \
-	brokerd/framing.c brokerd/frontend.c brokerd/frontend.h brokerd/http.c \
-	brokerd/http.h brokerd/listener.c brokerd/listener.h brokerd/mcp.h \
+	brokerd/framing.c brokerd/frontend.h brokerd/http.c brokerd/http.h \
+	brokerd/listener.c brokerd/listener.h brokerd/mcp.h \
 	brokerd/mcp_bridge.c brokerd/mcp_call.c brokerd/mcp_face.c \
 	brokerd/mcp_face.h brokerd/mcp_header.c brokerd/mcp_header.h \
 	brokerd/mcp_http.c brokerd/mcp_link.c brokerd/mcp_link.h \

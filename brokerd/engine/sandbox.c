@@ -1,5 +1,5 @@
 /*
- * All that the frontend may ask of the kernel.  The executor's list is in
+ * All that the engine may ask of the kernel.  The executor's list is in
  * executor/mkfilter.c.
  */
 
@@ -12,9 +12,10 @@
 #include <seccomp.h>
 #include <signal.h>
 
-#include "frontend.h"
+#include "buf.h"
 #include "landlock.h"
 #include "log.h"
+#include "sandbox.h"
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer) && !defined(__SANITIZE_ADDRESS__)
@@ -78,7 +79,7 @@ static const struct {
 /* clang-format on */
 
 void
-sandbox_frontend(void)
+sandbox_engine(void)
 {
 	scmp_filter_ctx ctx;
 	size_t i;

@@ -14,10 +14,10 @@
 #define BROKERD_USER "_brokerd"
 #define BROKERD_RUN_DIR "/run/brokerd"
 #define BROKERD_SOCKET BROKERD_RUN_DIR "/brokerd.sock"
-#define FRONTEND_NAME "brokerd: frontend" /* its argv[0] */
+#define ENGINE_NAME "brokerd: engine" /* its argv[0] */
 
 enum {
-	/* Parent to frontend.  A configuration takes effect at its commit. */
+	/* Parent to engine.  A configuration takes effect at its commit. */
 	IMSG_CONFIG = IMSG_PRIVATE, /* struct config */
 	IMSG_LISTENER, /* id: its index; uint32_t, certificates so long, key */
 	IMSG_AUDIT,    /* struct audit_file; the file */
@@ -27,7 +27,7 @@ enum {
 	IMSG_RELOADED, /* what was wrong, or nothing */
 	IMSG_DRAIN,    /* id: whether to do without the grace time */
 
-	/* Frontend to parent. */
+	/* Engine to parent. */
 	IMSG_STARTED,
 	IMSG_RELOAD,
 

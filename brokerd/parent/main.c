@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "ctl.h"
-#include "frontend.h"
 #include "log.h"
 #include "mcp.h"
 #include "parent.h"
@@ -60,8 +59,6 @@ main(int argc, char *argv[])
 
 	if (argc < 1)
 		brokerd_usage();
-	if (strcmp(argv[0], FRONTEND_NAME) == 0)
-		frontend_main(argc, argv);
 	mcp_main(argc, argv);
 	if (strcmp(program_invocation_short_name, "brokerctl") == 0)
 		return (ctl_main(argc, argv));

@@ -1,5 +1,5 @@
 /*
- * The parent: starts and restarts the frontend and the launcher, reloads, and
+ * The parent: starts and restarts the engine and the launcher, reloads, and
  * writes their log.  It reads nothing from a client or an executor.
  */
 
@@ -15,6 +15,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "backoff.h"
 #include "log.h"
 #include "mcp.h"
 #include "parent.h"
@@ -31,27 +32,32 @@ struct child {
 	const char *name;
 	pid_t (*start)(int); /* given its end of a socket */
 	pid_t pid;
-	uint64_t started_us, backoff_ms;
+	uint64_t started_us;
+	struct backoff backoff;
 	struct event restart;
 };
 
-static pid_t parent_start_frontend(int);
+static pid_t parent_start_engine(int);
 static pid_t parent_start_launcher(int);
 
-static struct child frontend = { .name = "frontend",
-	.start = parent_start_frontend };
+static struct child engine = { .name = "frontend",
+	.start = parent_start_engine,
+	.backoff = { BACKOFF_FIRST_MS, BACKOFF_MOST_MS } };
 static struct child launcher = { .name = "launcher",
-	.start = parent_start_launcher };
+	.start = parent_start_launcher,
+	.backoff = { BACKOFF_FIRST_MS, BACKOFF_MOST_MS } };
 
-struct channel parent_frontend;
+struct channel parent_engine;
 int parent_self;
+struct rlimit parent_files_limit;
 
 static const struct config_source *source;
 static const char *pid_file;
 static struct setup *setup;
 static struct account account;
 static struct event stop_timer;
-static int launcher_file, executor_file, log_pair[2], stdio_flags[2];
+static int engine_file, launcher_file, executor_file;
+static int log_pair[2], stdio_flags[2];
 static int verbose, started, draining, exit_status = -1;
 
 static void
@@ -101,30 +107,30 @@ parent_signal_child(const struct child *child, int sig)
 static void
 parent_out_of_patience(int fd, short what, void *arg)
 {
-	parent_signal_child(&frontend, SIGKILL);
+	parent_signal_child(&engine, SIGKILL);
 	parent_signal_child(&launcher, SIGKILL);
 }
 
-/* The launcher follows the frontend, once it has reaped its executors. */
+/* The launcher follows the engine, once it has reaped its executors. */
 static void
 parent_stop(int status)
 {
 	if (exit_status == -1) {
 		exit_status = status;
-		channel_stop(&parent_frontend);
-		parent_signal_child(&frontend, SIGKILL);
+		channel_stop(&parent_engine);
+		parent_signal_child(&engine, SIGKILL);
 		loop_after(&stop_timer, STOP_PATIENCE_MS);
 	}
-	if (frontend.pid == 0 && launcher.pid == 0)
+	if (engine.pid == 0 && launcher.pid == 0)
 		parent_exit();
 }
 
 static void
 parent_configure(int fresh)
 {
-	setup_send(setup, &parent_frontend);
+	setup_send(setup, &parent_engine);
 	mcp_parent_attach(fresh);
-	channel_send(&parent_frontend, IMSG_COMMIT, 0, -1, NULL, 0);
+	channel_send(&parent_engine, IMSG_COMMIT, 0, -1, NULL, 0);
 }
 
 static int
@@ -152,7 +158,7 @@ parent_on_reload(void *arg, struct imsg *imsg)
 {
 	const char *fault = parent_reload() == -1 ? config_fault : "";
 
-	channel_send(&parent_frontend, IMSG_RELOADED, 0, -1, fault,
+	channel_send(&parent_engine, IMSG_RELOADED, 0, -1, fault,
 	    strlen(fault));
 	return (0);
 }
@@ -171,12 +177,12 @@ parent_on_closed(void *arg, int error)
 {
 	if (error == 0)
 		return;
-	log_warnx("the channel to the frontend: %s", strerror(error));
-	parent_signal_child(&frontend, SIGKILL);
+	log_warnx("the channel to the engine: %s", strerror(error));
+	parent_signal_child(&engine, SIGKILL);
 }
 
 /* clang-format off */
-/* What the frontend may send.  Anything else gets it killed. */
+/* What the engine may send.  Anything else gets it killed. */
 static const struct imsg_rule rules[] = {
 	/* type		state	longest		handler */
 	{ IMSG_STARTED,	0,	0,		parent_on_started },
@@ -185,7 +191,7 @@ static const struct imsg_rule rules[] = {
 };
 /* clang-format on */
 
-static const struct channel_ops frontend_ops = { rules, nitems(rules),
+static const struct channel_ops engine_ops = { rules, nitems(rules),
 	parent_on_closed, NULL };
 
 static int
@@ -198,15 +204,15 @@ parent_is_pollable(int fd)
 }
 
 static pid_t
-parent_start_frontend(int theirs)
+parent_start_engine(int theirs)
 {
 	int fds[] = { -1, -1, log_pair[1], theirs };
 	int files = source->mode != MODE_DAEMON &&
 	    !(parent_is_pollable(0) && parent_is_pollable(1));
-	char *argv[] = { FRONTEND_NAME, verbose ? "verbose" : "quiet",
+	char *argv[] = { ENGINE_NAME, verbose ? "verbose" : "quiet",
 		files ? "poll" : "epoll", NULL };
 
-	return (spawn(parent_self, argv, fds, nitems(fds), &account));
+	return (spawn(engine_file, argv, fds, nitems(fds), &account));
 }
 
 static pid_t
@@ -221,15 +227,15 @@ parent_start_launcher(int theirs)
 }
 
 static void
-parent_greet_frontend(int ours)
+parent_greet_engine(int ours)
 {
 	int fd;
 
-	if (channel_open(&parent_frontend, ours, &frontend_ops, NULL) == -1)
+	if (channel_open(&parent_engine, ours, &engine_ops, NULL) == -1)
 		parent_on_closed(NULL, ENOMEM);
 	parent_configure(1);
 	for (fd = 0; source->mode != MODE_DAEMON && fd <= 1; fd++)
-		channel_send(&parent_frontend, IMSG_STDIO, fd,
+		channel_send(&parent_engine, IMSG_STDIO, fd,
 		    fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, 0);
 	if (launcher.pid == 0)
 		loop_soon(&launcher.restart);
@@ -238,12 +244,9 @@ parent_greet_frontend(int ours)
 static void
 parent_back_off(struct child *child)
 {
-	if (child->backoff_ms == 0 ||
-	    loop_now_us() - child->started_us > HEALTHY_US)
-		child->backoff_ms = BACKOFF_FIRST_MS;
-	else if ((child->backoff_ms *= 2) > BACKOFF_MOST_MS)
-		child->backoff_ms = BACKOFF_MOST_MS;
-	loop_after(&child->restart, child->backoff_ms);
+	if (loop_now_us() - child->started_us > HEALTHY_US)
+		backoff_reset(&child->backoff);
+	loop_after(&child->restart, backoff_next(&child->backoff));
 }
 
 static void
@@ -254,7 +257,7 @@ parent_start(int fd, short what, void *arg)
 	pid_t pid = -1;
 
 	if (exit_status != -1 || child->pid != 0 ||
-	    (child == &launcher && frontend.pid == 0))
+	    (child == &launcher && engine.pid == 0))
 		return;
 	child->started_us = loop_now_us();
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0,
@@ -273,10 +276,10 @@ parent_start(int fd, short what, void *arg)
 	}
 	close(pair[1]);
 	child->pid = pid;
-	if (child == &frontend)
-		parent_greet_frontend(pair[0]);
+	if (child == &engine)
+		parent_greet_engine(pair[0]);
 	else
-		channel_send(&parent_frontend, IMSG_LAUNCHER, 0, pair[0], NULL,
+		channel_send(&parent_engine, IMSG_LAUNCHER, 0, pair[0], NULL,
 		    0);
 }
 
@@ -284,9 +287,9 @@ static void
 parent_child_ended(struct child *child, int status)
 {
 	child->pid = 0;
-	if (child == &frontend) {
-		channel_drain(&parent_frontend);
-		channel_close(&parent_frontend);
+	if (child == &engine) {
+		channel_drain(&parent_engine);
+		channel_close(&parent_engine);
 	}
 	parent_log(log_pair[0], 0, NULL);
 	if (exit_status == -1 && WIFSIGNALED(status))
@@ -300,8 +303,7 @@ parent_child_ended(struct child *child, int status)
 
 	if (exit_status != -1 || (!started && status != 0))
 		parent_stop(1);
-	else if (child == &frontend &&
-	    (draining || source->mode != MODE_DAEMON))
+	else if (child == &engine && (draining || source->mode != MODE_DAEMON))
 		parent_stop(status != 0);
 	else
 		parent_back_off(child);
@@ -315,9 +317,9 @@ parent_reap(void)
 	pid_t pid;
 
 	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
-		child = pid == frontend.pid ? &frontend :
-		    pid == launcher.pid	    ? &launcher :
-					      NULL;
+		child = pid == engine.pid ? &engine :
+		    pid == launcher.pid	  ? &launcher :
+					    NULL;
 		if (child == NULL) {
 			if (!WIFSTOPPED(status))
 				mcp_parent_reaped(pid, status);
@@ -333,7 +335,7 @@ parent_reap(void)
 static void
 parent_drain(int at_once)
 {
-	if (frontend.pid == 0 || !started)
+	if (engine.pid == 0 || !started)
 		parent_stop(0);
 	if (!draining) {
 		log_info("draining");
@@ -341,7 +343,7 @@ parent_drain(int at_once)
 			service_notify("STOPPING=1");
 	}
 	draining = 1;
-	channel_send(&parent_frontend, IMSG_DRAIN, at_once, -1, NULL, 0);
+	channel_send(&parent_engine, IMSG_DRAIN, at_once, -1, NULL, 0);
 	loop_after(&stop_timer,
 	    STOP_PATIENCE_MS +
 		(at_once ? 0 : setup->config->limits.value[LIMIT_GRACE]));
@@ -373,6 +375,7 @@ parent_prepare_process(void)
 		fatal("signal");
 	if (getrlimit(RLIMIT_NOFILE, &files) == -1)
 		fatal("getrlimit");
+	parent_files_limit = files;
 	files.rlim_cur = files.rlim_max;
 	if (setrlimit(RLIMIT_NOFILE, &files) == -1)
 		fatal("setrlimit");
@@ -399,6 +402,7 @@ parent_main(const struct config_source *from, int foreground, int verbosity,
 		fatalx("no account to run as; add the user %s", BROKERD_USER);
 	if ((parent_self = spawn_open_self()) == -1)
 		fatal("/proc/self/exe");
+	engine_file = spawn_open_helper("engine");
 	launcher_file = spawn_open_helper("launcher");
 	executor_file = spawn_open_helper("executor");
 	if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0,
@@ -426,10 +430,10 @@ parent_main(const struct config_source *from, int foreground, int verbosity,
 	if (event_add(&on_log, NULL) == -1)
 		fatalx("event_add");
 	loop_timer(&stop_timer, parent_out_of_patience, NULL);
-	loop_timer(&frontend.restart, parent_start, &frontend);
+	loop_timer(&engine.restart, parent_start, &engine);
 	loop_timer(&launcher.restart, parent_start, &launcher);
 	mcp_parent_commit(setup->config);
-	loop_soon(&frontend.restart);
+	loop_soon(&engine.restart);
 	event_base_dispatch(loop);
 	fatalx("the event loop failed");
 }

@@ -1,13 +1,18 @@
 #ifndef PARENT_H
 #define PARENT_H
 
+#include <sys/resource.h>
+
 #include <pwd.h>
 
 #include "channel.h"
 #include "config.h"
 
 /* parent.c */
-extern struct channel parent_frontend;
+#define parent_frontend parent_engine /* its former name */
+extern struct channel parent_engine;
+extern struct rlimit
+    parent_files_limit; /* RLIMIT_NOFILE, before we raised it */
 extern int parent_self; /* brokerd's own file, to exec */
 
 _Noreturn void parent_main(const struct config_source *, int, int,

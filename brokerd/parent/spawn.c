@@ -39,6 +39,9 @@ spawn_open_helper(const char *name)
 	(void)snprintf(path, sizeof(path), "%s/%s/%s", self, HELPER_DIR, name);
 	if ((fd = open(path, O_PATH | O_CLOEXEC)) != -1)
 		return (fd);
+	(void)snprintf(path, sizeof(path), "%s/%s/%s", self, name, name);
+	if (errno == ENOENT && (fd = open(path, O_PATH | O_CLOEXEC)) != -1)
+		return (fd);
 	(void)snprintf(path, sizeof(path), "%s/../%s/%s", self, name, name);
 	if (errno != ENOENT || (fd = open(path, O_PATH | O_CLOEXEC)) == -1)
 		fatal("%s/%s/%s", self, HELPER_DIR, name);

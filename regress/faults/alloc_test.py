@@ -22,7 +22,8 @@ from expect import AUDIT, WAIT, answers, cancel, silent
 from tcp import LISTEN, Daemon, Refused, WebSocket, client_line
 
 BROKERD, LAUNCHER = Path("bin/brokerd"), Path("libexec/brokerd/launcher")
-PLACES = {"parent": (BROKERD, 0), "frontend": (BROKERD, 1), "launcher": (LAUNCHER, 0)}
+ENGINE = LAUNCHER.with_name("engine")
+PLACES = {"parent": (BROKERD, 0), "frontend": (ENGINE, 0), "launcher": (LAUNCHER, 0)}
 PLAN = struct.Struct("III")  # as in failmalloc.c
 ALL = 1 << 30
 GONE = (Closed, Refused, ConnectionError, ssl.SSLError)
@@ -58,11 +59,13 @@ class Plan:
 
 def install():
     host.enter()  # one user for all, so that each can open its plan
-    for program in (BROKERD, LAUNCHER):
-        program.parent.mkdir(parents=True)
+    for program in (BROKERD, ENGINE, LAUNCHER):
+        program.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(BUILDDIR / "regress/faults" / program.name, program)
         Path(f"{program}.faults").write_bytes(bytes(2 * PLAN.size))
-    shutil.copy(LIBEXECDIR / "executor", LAUNCHER.parent)
+    for helper in LIBEXECDIR.iterdir():
+        if not LAUNCHER.with_name(helper.name).exists():
+            shutil.copy(helper, LAUNCHER.parent)
 
 
 @contextmanager

@@ -1,10 +1,16 @@
 # The very objects of brokerd and the launcher, with a malloc that can fail.
 check_PROGRAMS += regress/faults/brokerd regress/faults/launcher
 regress_faults_brokerd_SOURCES = regress/faults/failmalloc.c
-regress_faults_brokerd_LDFLAGS = $(WRAPPING)
+regress_faults_brokerd_LDFLAGS = $(WRAPPING) -Wl,--gc-sections
 regress_faults_brokerd_LDADD = $(brokerd_brokerd_OBJECTS) \
 	$(brokerd_brokerd_LDADD)
 regress_faults_brokerd_DEPENDENCIES = brokerd/brokerd$(EXEEXT)
+check_PROGRAMS += regress/faults/engine
+regress_faults_engine_SOURCES = regress/faults/failmalloc.c
+regress_faults_engine_LDFLAGS = $(WRAPPING)
+regress_faults_engine_LDADD = $(brokerd_engine_engine_OBJECTS) \
+	$(brokerd_engine_engine_LDADD)
+regress_faults_engine_DEPENDENCIES = brokerd/engine/engine$(EXEEXT)
 regress_faults_launcher_SOURCES = regress/faults/failmalloc.c
 regress_faults_launcher_LDFLAGS = $(WRAPPING)
 regress_faults_launcher_LDADD = $(launcher_launcher_OBJECTS) \

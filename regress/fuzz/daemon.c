@@ -9,33 +9,6 @@
 #include "http.h"
 #include "scene.h"
 
-/* Each string ends within its array, and each index is one. */
-static void
-target_config(struct span input)
-{
-	struct config *config = config_new(MODE_DAEMON);
-	const struct rule *rule;
-	int i;
-
-	REQUIRE(config != NULL);
-	if (parse_config(config, "file", 1, input) == -1)
-		REQUIRE(strncmp(config_fault, "file:", strlen("file:")) == 0);
-	else {
-		REQUIRE(config->nlisteners <= LISTENERS_MAX &&
-		    config->nclients <= CLIENTS_MAX &&
-		    config->nrules <= RULES_MAX && config->pool >= 0);
-		for (i = 0, rule = config->rules; i < config->nrules;
-		     i++, rule++)
-			REQUIRE(rule->pattern[TOOL_NAME_MAX] == '\0' &&
-			    rule->client >= EVERY_CLIENT &&
-			    rule->client < config->nclients);
-		for (i = 0; i < LIMITS_OF_RUN; i++)
-			REQUIRE(config->limits.value[i] <=
-			    config->limits.ceiling[i]);
-	}
-	free(config);
-}
-
 /* A head means the same without what follows it, and less of it is no head. */
 static void
 target_framing(struct span input)
@@ -99,7 +72,6 @@ target_mcp(struct span input)
 #endif
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "config", target_config },
 	{ "framing", target_framing },
 	{ "http", target_http },
 	{ "imsg", fuzz_imsg },

@@ -25,7 +25,8 @@ def replay(program, *targets):
 
 @atf.case
 def daemon_parsers():
-    replay("daemon", "scan", "imsg", "framing", "http", "rpc", "config")
+    replay("daemon", "scan", "imsg", "framing", "http", "rpc")
+    replay("parent", "config")
 
 
 @atf.case

@@ -59,10 +59,10 @@ static struct buf client_heard, server_heard;
 
 /* The real one asks frontend_main, which never ran. */
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
-uint64_t __wrap_frontend_connection_limit(void);
+uint64_t __wrap_engine_connection_limit(void);
 
 uint64_t
-__wrap_frontend_connection_limit(void)
+__wrap_engine_connection_limit(void)
 {
 	return (1);
 }

@@ -50,6 +50,10 @@ def helper(daemon, name, but=None):
     return eventually(find, f"a {name}")
 
 
+def engine(daemon, but=None):
+    return helper(daemon, "frontend", but)
+
+
 def frontend(daemon, but=None):
     return helper(daemon, "frontend", but)
 

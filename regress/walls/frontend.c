@@ -5,13 +5,15 @@
 
 #include <seccomp.h>
 
-#include "frontend.h"
+#include "brokerd.h"
+#include "buf.h"
 #include "probe.h"
 
 static struct order order;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 int __wrap_main(int, char *[]);
+int __real_main(int, char *[]);
 int __wrap_event_base_dispatch(struct event_base *);
 int __wrap_seccomp_load(scmp_filter_ctx);
 int __real_seccomp_load(scmp_filter_ctx);
@@ -19,10 +21,10 @@ int __real_seccomp_load(scmp_filter_ctx);
 int
 __wrap_main(int argc, char *argv[])
 {
-	char *args[] = { FRONTEND_NAME, "quiet", "epoll", NULL };
+	char *args[] = { ENGINE_NAME, "quiet", "epoll", NULL };
 
 	probe_take_order(argc, &order);
-	frontend_main(nitems(args) - 1, args);
+	return (__real_main(nitems(args) - 1, args));
 }
 
 int

@@ -24,19 +24,19 @@ regress_walls_liar_LDADD = common/libplain.a
 
 check_PROGRAMS += regress/walls/frontend
 regress_walls_frontend_SOURCES = regress/walls/frontend.c
-regress_walls_frontend_CPPFLAGS = $(brokerd_brokerd_CPPFLAGS)
+regress_walls_frontend_CPPFLAGS = $(brokerd_engine_engine_CPPFLAGS)
 regress_walls_frontend_LDFLAGS = $(WRAPPING) \
 	-Wl,--wrap=main,--wrap=seccomp_load,--wrap=event_base_dispatch
 regress_walls_frontend_LDADD = regress/walls/libprobe.a \
-	$(brokerd_brokerd_OBJECTS) $(brokerd_brokerd_LDADD)
+	$(brokerd_engine_engine_OBJECTS) $(brokerd_engine_engine_LDADD)
 regress_walls_frontend_DEPENDENCIES = regress/walls/libprobe.a \
-	brokerd/brokerd$(EXEEXT)
+	brokerd/engine/engine$(EXEEXT)
 
 
 ANALYZED = $(filter %.c,$(brokerd_brokerd_SOURCES) $(executor_executor_SOURCES) \
-	$(launcher_launcher_SOURCES) $(common_libcommon_a_SOURCES))
+	$(LIB_FILES) $(ENGINE_FILES) $(launcher_launcher_SOURCES) $(common_libcommon_a_SOURCES))
 
-.PHONY: analyze coverage lines
+.PHONY: analyze coverage
 analyze: $(BUILT_SOURCES)
 	@printf '%s\n' $(addprefix $(srcdir)/,$(ANALYZED)) | \
 	    $(SHELL) $(srcdir)/regress/walls/analyze -std=c11 $(DEFS) -I. \
@@ -44,6 +44,3 @@ analyze: $(BUILT_SOURCES)
 
 coverage: distdir
 	@$(SHELL) $(srcdir)/regress/walls/coverage $(distdir)
-
-lines:
-	@$(srcdir)/regress/walls/manual.py

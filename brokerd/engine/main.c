@@ -1,4 +1,4 @@
-/* The frontend's own life: its start, the parent's messages, and the drain. */
+/* The engine's own life: its start, the parent's messages, and the drain. */
 
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -21,15 +21,11 @@
 #include "pool.h"
 #include "queue.h"
 #include "rpc.h"
+#include "sandbox.h"
 
 #define TICK_MS 5
 #define QUIET_US 1000000 /* for clients to learn of a drain */
 #define CLOSING_US 5000000
-#define SPARE_FDS 128
-
-struct config *conf;
-struct channel frontend_parent;
-int frontend_draining;
 
 /* A configuration that is still arriving. */
 static struct {
@@ -39,27 +35,16 @@ static struct {
 } next = { .audit = -1 };
 
 static struct event tick;
-static uint64_t fd_limit, active_us, deadline_us;
+static uint64_t active_us, deadline_us;
 static int stdio[2] = { -1, -1 }, stopping, commit_failed;
 
 /* Why no run could start, or NULL. */
 const char *
 frontend_unready(void)
 {
-	if (frontend_draining)
+	if (engine_draining)
 		return ("brokerd is draining");
 	return (audit_failing() ? AUDIT_FAILED : pool_fault());
-}
-
-/* Each executor needs two descriptors, which connections must leave. */
-uint64_t
-frontend_connection_limit(void)
-{
-	uint64_t kept =
-	    SPARE_FDS + 2 * (conf->limits.value[LIMIT_EXECUTORS] + conf->pool);
-
-	return (MIN(conf->limits.value[LIMIT_CONNECTIONS],
-	    fd_limit - MIN(kept, fd_limit * 3 / 4)));
 }
 
 /* No client is served before one executor has stood behind every wall. */
@@ -69,7 +54,7 @@ frontend_sandbox_works(void)
 	const char *why = "out of memory";
 	struct conn *conn;
 
-	channel_send(&frontend_parent, IMSG_STARTED, 0, -1, NULL, 0);
+	channel_send(&engine_parent, IMSG_STARTED, 0, -1, NULL, 0);
 	if (conf->mode == MODE_DAEMON)
 		listener_enable(!stopping);
 	else if (stdio[0] == -1 || stdio[1] == -1)
@@ -90,7 +75,7 @@ frontend_sandbox_works(void)
 void
 frontend_activity(void)
 {
-	if (frontend_draining && conf->mode == MODE_DAEMON)
+	if (engine_draining && conf->mode == MODE_DAEMON)
 		active_us = loop_now_us();
 }
 
@@ -100,7 +85,7 @@ frontend_stop(void)
 {
 	if (stopping)
 		return;
-	stopping = frontend_draining = 1;
+	stopping = engine_draining = 1;
 	deadline_us = loop_now_us() + CLOSING_US;
 	listener_enable(0);
 	conn_close_all();
@@ -108,7 +93,7 @@ frontend_stop(void)
 }
 
 static void
-frontend_tick(int fd, short what, void *arg)
+main_tick(int fd, short what, void *arg)
 {
 	uint64_t now = loop_now_us();
 	struct run *run, *after;
@@ -128,11 +113,11 @@ frontend_tick(int fd, short what, void *arg)
 }
 
 static int
-frontend_on_drain(void *arg, struct imsg *imsg)
+main_on_drain(void *arg, struct imsg *imsg)
 {
 	if (stopping)
 		return (0);
-	frontend_draining = 1;
+	engine_draining = 1;
 	deadline_us = loop_now_us() +
 	    (imsg->hdr.id ? 0 : conf->limits.value[LIMIT_GRACE] * 1000);
 	queue_refuse_all(frontend_unready());
@@ -142,7 +127,7 @@ frontend_on_drain(void *arg, struct imsg *imsg)
 }
 
 static void
-frontend_unstage(void)
+main_unstage(void)
 {
 	listener_unstage();
 	if (next.audit != -1)
@@ -154,32 +139,32 @@ frontend_unstage(void)
 
 /* If a part is lost, for lack of memory or descriptors, the whole is. */
 static int
-frontend_on_config(void *arg, struct imsg *imsg)
+main_on_config(void *arg, struct imsg *imsg)
 {
-	frontend_unstage();
+	main_unstage();
 	if ((next.config = malloc(sizeof(*next.config))) == NULL)
 		return (0);
 	return (imsg_get_data(imsg, next.config, sizeof(*next.config)));
 }
 
 static int
-frontend_on_listener(void *arg, struct imsg *imsg)
+main_on_listener(void *arg, struct imsg *imsg)
 {
 	if (next.config != NULL && listener_stage(next.config, imsg) == -1)
-		frontend_unstage();
+		main_unstage();
 	return (0);
 }
 
 static int
-frontend_on_audit(void *arg, struct imsg *imsg)
+main_on_audit(void *arg, struct imsg *imsg)
 {
 	if ((next.audit = imsg_get_fd(imsg)) == -1)
-		frontend_unstage();
+		main_unstage();
 	return (imsg_get_data(imsg, &next.audit_file, sizeof(next.audit_file)));
 }
 
 static int
-frontend_on_commit(void *arg, struct imsg *imsg)
+main_on_commit(void *arg, struct imsg *imsg)
 {
 	struct config *old = conf;
 
@@ -187,7 +172,7 @@ frontend_on_commit(void *arg, struct imsg *imsg)
 		if (conf == NULL)
 			fatalx("out of memory or descriptors");
 		log_warnx("reload failed: out of memory or descriptors");
-		frontend_unstage();
+		main_unstage();
 		return (0);
 	}
 	conf = next.config;
@@ -205,7 +190,7 @@ frontend_on_commit(void *arg, struct imsg *imsg)
 }
 
 static int
-frontend_on_reloaded(void *arg, struct imsg *imsg)
+main_on_reloaded(void *arg, struct imsg *imsg)
 {
 	char fault[FAULT_MAX + 1] = "";
 
@@ -217,21 +202,21 @@ frontend_on_reloaded(void *arg, struct imsg *imsg)
 }
 
 static int
-frontend_on_launcher(void *arg, struct imsg *imsg)
+main_on_launcher(void *arg, struct imsg *imsg)
 {
 	pool_launcher(imsg_get_fd(imsg));
 	return (0);
 }
 
 static int
-frontend_on_stdio(void *arg, struct imsg *imsg)
+main_on_stdio(void *arg, struct imsg *imsg)
 {
 	stdio[imsg->hdr.id != 0] = imsg_get_fd(imsg);
 	return (0);
 }
 
 static void
-frontend_on_closed(void *arg, int error)
+main_on_closed(void *arg, int error)
 {
 	fatalx("lost the parent: %s", error == 0 ? "gone" : strerror(error));
 }
@@ -239,35 +224,35 @@ frontend_on_closed(void *arg, int error)
 /* clang-format off */
 static const struct imsg_rule rules[] = {
 	/* type		 state	longest		handler */
-	{ IMSG_CONFIG,	 0,	UP_TO_LIMIT,	frontend_on_config },
-	{ IMSG_LISTENER, 0,	UP_TO_LIMIT,	frontend_on_listener },
-	{ IMSG_AUDIT,	 0,	UP_TO_LIMIT,	frontend_on_audit },
-	{ IMSG_COMMIT,	 0,	0,		frontend_on_commit },
-	{ IMSG_LAUNCHER, 0,	0,		frontend_on_launcher },
-	{ IMSG_STDIO,	 0,	0,		frontend_on_stdio },
-	{ IMSG_RELOADED, 0,	FAULT_MAX,	frontend_on_reloaded },
-	{ IMSG_DRAIN,	 0,	0,		frontend_on_drain },
+	{ IMSG_CONFIG,	 0,	UP_TO_LIMIT,	main_on_config },
+	{ IMSG_LISTENER, 0,	UP_TO_LIMIT,	main_on_listener },
+	{ IMSG_AUDIT,	 0,	UP_TO_LIMIT,	main_on_audit },
+	{ IMSG_COMMIT,	 0,	0,		main_on_commit },
+	{ IMSG_LAUNCHER, 0,	0,		main_on_launcher },
+	{ IMSG_STDIO,	 0,	0,		main_on_stdio },
+	{ IMSG_RELOADED, 0,	FAULT_MAX,	main_on_reloaded },
+	{ IMSG_DRAIN,	 0,	0,		main_on_drain },
 	{ IMSG_SERVER,	 0,	UP_TO_LIMIT,	mcp_frontend_imsg },
 };
 /* clang-format on */
 
 static const struct channel_ops parent_ops = { rules, nitems(rules),
-	frontend_on_closed, NULL };
+	main_on_closed, NULL };
 
-void
-frontend_main(int argc, char *argv[])
+int
+main(int argc, char *argv[])
 {
 	unsigned char digest[SHA256_DIGEST_LENGTH];
 	struct rlimit files;
 
 	if (argc != 3 || geteuid() == 0)
-		fatalx("the frontend is for brokerd to start");
+		fatalx("the engine is for brokerd to start");
 	log_init(LOG_TO_PARENT, "frontend");
 	log_setverbose(strcmp(argv[1], "verbose") == 0);
 	if (prctl(PR_SET_NAME, "frontend", 0, 0, 0) == -1 ||
 	    getrlimit(RLIMIT_NOFILE, &files) == -1)
 		fatal("cannot set up");
-	fd_limit = files.rlim_cur;
+	engine_fd_limit = files.rlim_cur;
 
 	/* Later these would open files, or fail for good if memory is short. */
 	tzset();
@@ -276,16 +261,16 @@ frontend_main(int argc, char *argv[])
 		fatalx("cannot start OpenSSL");
 
 	loop_init(strcmp(argv[2], "poll") == 0);
-	loop_timer(&tick, frontend_tick, NULL);
+	loop_timer(&tick, main_tick, NULL);
 	admin_init();
 	audit_init();
 	pool_init();
-	if (channel_open(&frontend_parent, CHANNEL_FD, &parent_ops, NULL) == -1)
+	if (channel_open(&engine_parent, CHANNEL_FD, &parent_ops, NULL) == -1)
 		fatalx("no channel to the parent");
-	imsgbuf_allow_fdpass(&frontend_parent.ibuf);
-	imsgbuf_set_maxsize(&frontend_parent.ibuf, 4 * CONFIG_FILE_MAX);
+	imsgbuf_allow_fdpass(&engine_parent.ibuf);
+	imsgbuf_set_maxsize(&engine_parent.ibuf, 4 * CONFIG_FILE_MAX);
 
-	sandbox_frontend();
+	sandbox_engine();
 
 	event_base_dispatch(loop);
 	fatalx("the event loop failed");

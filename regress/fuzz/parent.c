@@ -1,0 +1,39 @@
+/* The targets in the parent. */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+#include "fuzz.h"
+
+/* Each string ends within its array, and each index is one. */
+static void
+target_config(struct span input)
+{
+	struct config *config = config_new(MODE_DAEMON);
+	const struct rule *rule;
+	int i;
+
+	REQUIRE(config != NULL);
+	if (parse_config(config, "file", 1, input) == -1)
+		REQUIRE(strncmp(config_fault, "file:", strlen("file:")) == 0);
+	else {
+		REQUIRE(config->nlisteners <= LISTENERS_MAX &&
+		    config->nclients <= CLIENTS_MAX &&
+		    config->nrules <= RULES_MAX && config->pool >= 0);
+		for (i = 0, rule = config->rules; i < config->nrules;
+		     i++, rule++)
+			REQUIRE(rule->pattern[TOOL_NAME_MAX] == '\0' &&
+			    rule->client >= EVERY_CLIENT &&
+			    rule->client < config->nclients);
+		for (i = 0; i < LIMITS_OF_RUN; i++)
+			REQUIRE(config->limits.value[i] <=
+			    config->limits.ceiling[i]);
+	}
+	free(config);
+}
+
+const struct fuzz_target fuzz_targets[] = {
+	{ "config", target_config },
+	{ NULL, NULL },
+};
