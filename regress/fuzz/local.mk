@@ -1,5 +1,7 @@
 # Each program holds several targets.  "make check" links it with replay.c, and
 # "make fuzz" compiles the same sources with clang and libFuzzer.
+include regress/library/local.mk
+
 FUZZ_COMMON = regress/fuzz/fuzz.c regress/fuzz/fuzz.h
 FUZZ_DAEMON = $(FUZZ_COMMON) regress/fuzz/daemon.c regress/fuzz/fuzz_imsg.c \
 	regress/fuzz/fuzz_scan.c regress/fuzz/scene.c regress/fuzz/scene.h
@@ -7,12 +9,9 @@ FUZZ_DAEMON_LINK = -Wl,--wrap=engine_connection_limit
 FUZZ_CONFIG_OBJECTS = $(filter %parse.o %config.o,$(brokerd_brokerd_OBJECTS))
 FUZZ_GUEST = $(FUZZ_COMMON) regress/fuzz/guest.c regress/fuzz/fuzz_date.c \
 	executor/lua/decode.c executor/lua/encode.c executor/lua/json.c \
-	executor/lua/path.c executor/lua/value.c executor/catalog/schema.c \
-	executor/lib/access.c executor/lib/args.c executor/lib/bounded_text.c \
-	executor/lib/calendar.c executor/lib/csv.c executor/lib/csv_cells.c \
-	executor/lib/time.c
+	executor/lua/path.c executor/lua/value.c $(FUZZ_LIBRARY)
 FUZZ_TARGETS = daemon/scan daemon/imsg daemon/framing daemon/http daemon/rpc \
-	parent/config guest/json guest/csv guest/date
+	parent/config guest/json $(FUZZ_LIBRARY_TARGETS)
 
 if MCP
 FUZZ_DAEMON += regress/fuzz/fuzz_sse.c
