@@ -16,22 +16,26 @@ EXECUTOR_LUA_FILES = executor/lua/branch.c executor/lua/branch.h \
 	executor/lua/value.h
 
 EXECUTOR_LIB_FILES = executor/lib/access.c executor/lib/access.h \
-	executor/lib/args.c executor/lib/args.h executor/lib/bounded_text.c \
-	executor/lib/bounded_text.h executor/lib/calendar.c \
-	executor/lib/calendar.h executor/lib/codec.c executor/lib/csv.c \
-	executor/lib/csv_cells.c executor/lib/csv_cells.h \
-	executor/lib/equality.c executor/lib/equality.h executor/lib/inspect.c \
-	executor/lib/library.h executor/lib/modules.c executor/lib/modules.h \
-	executor/lib/number.c executor/lib/regex.c executor/lib/string.c \
+	executor/lib/args.c executor/lib/args.h executor/lib/base64.c \
+	executor/lib/calendar.c executor/lib/calendar.h executor/lib/csv.c \
+	executor/lib/csv_cells.c executor/lib/csv_cells.h executor/lib/date.c \
+	executor/lib/date.h executor/lib/digits.c executor/lib/digits.h \
+	executor/lib/equality.c executor/lib/equality.h executor/lib/hex.c \
+	executor/lib/inspect.c executor/lib/library.c executor/lib/library.h \
+	executor/lib/math.c executor/lib/modules.h executor/lib/regex.c \
+	executor/lib/sort.c executor/lib/sort.h executor/lib/string.c \
 	executor/lib/table_key.c executor/lib/table_key.h \
 	executor/lib/table_list.c executor/lib/table_object.c \
-	executor/lib/table_order.c executor/lib/time.c executor/lib/utf8.c
+	executor/lib/table_order.c executor/lib/table_stats.c \
+	executor/lib/textbuf.c executor/lib/textbuf.h executor/lib/time.c \
+	executor/lib/url.c executor/lib/utf8.c
 
 EXECUTOR_CATALOG_FILES = executor/catalog/catalog.c executor/catalog/catalog.h \
 	executor/catalog/describe.c executor/catalog/describe.h \
-	executor/catalog/describe_rank.c executor/catalog/describe_rank.h \
-	executor/catalog/describe_schema.c executor/catalog/describe_schema.h \
-	executor/catalog/describe_text.h executor/catalog/schema.c \
-	executor/catalog/schema.h
+	executor/catalog/describe_text.h executor/catalog/rank.c \
+	executor/catalog/rank.h executor/catalog/schema.c \
+	executor/catalog/schema.h executor/catalog/shape.c \
+	executor/catalog/shape.h executor/catalog/signature.c \
+	executor/catalog/signature.h
 
 dist_man_MANS += executor/executor.8 executor/lib/brokerd-lua.7

@@ -8,13 +8,13 @@
 
 #include <lauxlib.h>
 
-#include "branch.h"
 #include "catalog.h"
 #include "channel.h"
 #include "decode.h"
 #include "job.h"
-#include "tool.h"
+#include "scan.h"
 #include "value.h"
+#include "wait.h"
 
 #define NEAREST 5
 
@@ -347,6 +347,20 @@ catalog_push_nearest(lua_State *L, int name)
 	lua_remove(L, top + 1);
 }
 
+/* Pushes {message}, from the error that a listing gave. */
+static void
+catalog_push_failure(lua_State *L, struct span error)
+{
+	struct span message = scan_get(error, "message");
+
+	lua_createtable(L, 0, 2);
+	if (scan_kind(message) == SCAN_STRING)
+		decode_checked(L, message);
+	else
+		lua_pushlstring(L, error.p, error.len);
+	lua_setfield(L, -2, "message");
+}
+
 /* Pushes a list of the servers that failed. */
 static void
 catalog_fetch_all(lua_State *L)
@@ -374,7 +388,7 @@ catalog_fetch_all(lua_State *L)
 		if (waits[i].state == WAIT_ANSWERED)
 			catalog_add_listing(L, top + 1, waits[i].answer);
 		else if (waits[i].state == WAIT_FAILED) {
-			tool_push_error(L, &waits[i]);
+			catalog_push_failure(L, waits[i].answer);
 			lua_pushvalue(L, top + 1);
 			lua_setfield(L, -2, "server");
 			lua_rawseti(L, failures, ++failed);

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
+#include "access.h"
 #include "catalog.h"
 #include "describe.h"
-#include "describe_rank.h"
-#include "describe_schema.h"
 #include "describe_text.h"
 #include "dialect.h"
-#include "access.h"
 #include "proto.h"
+#include "rank.h"
+#include "signature.h"
 
 #define MESSAGE_SMALLEST 65536
 #define SEARCH_BYTES 16000
@@ -33,8 +33,8 @@ describe_member(lua_State *L, int list, lua_Integer i, const char *name)
 	struct span text;
 
 	lua_rawgeti(L, list, i);
-	data_field(L, -1, name);
-	text = data_string(L, -1);
+	access_field(L, -1, name);
+	text = access_string(L, -1);
 	lua_pop(L, 2); /* the list still holds it */
 	return (text);
 }
@@ -43,7 +43,7 @@ describe_member(lua_State *L, int list, lua_Integer i, const char *name)
 static size_t
 describe_line(lua_State *L, const char *text)
 {
-	data_append(L, DESCRIBE_LINES, (struct span){ text, strlen(text) });
+	access_append(L, DESCRIBE_LINES, (struct span){ text, strlen(text) });
 	return (strlen(text) + 1);
 }
 
@@ -51,21 +51,21 @@ static size_t
 describe_failures(lua_State *L)
 {
 	lua_Integer count = lua_rawlen(L, DESCRIBE_FAILURES), i;
-	struct sheet sheet;
+	struct textbuf out;
 	size_t used = 0;
 
-	sheet_open(L, &sheet, FAILURES_BYTES);
+	textbuf_open(L, &out, FAILURES_BYTES);
 	for (i = 1; i <= count && used < FAILURES_BYTES; i++) {
-		sheet_rewind(&sheet, 0);
-		sheet_puts(&sheet, "Server ");
-		sheet_quote(&sheet,
+		textbuf_rewind(&out, 0);
+		textbuf_puts(&out, "Server ");
+		textbuf_quote(&out,
 		    describe_member(L, DESCRIBE_FAILURES, i, "server"),
 		    SUMMARY_BYTES);
-		sheet_puts(&sheet, " is unavailable: ");
-		sheet_prose(&sheet,
+		textbuf_puts(&out, " is unavailable: ");
+		textbuf_prose(&out,
 		    describe_member(L, DESCRIBE_FAILURES, i, "message"),
 		    FAILURE_BYTES);
-		used += describe_line(L, sheet.text);
+		used += describe_line(L, out.text);
 	}
 	if (i <= count)
 		used += describe_line(L,
@@ -75,9 +75,9 @@ describe_failures(lua_State *L)
 	return (used);
 }
 
-/* Names from first to last, less a prefix, until the sheet's length is end. */
+/* Names from first to last, less a prefix, until the buffer's length is end. */
 static void
-describe_names(lua_State *L, struct sheet *sheet, lua_Integer first,
+describe_names(lua_State *L, struct textbuf *out, lua_Integer first,
     lua_Integer last, size_t prefix, size_t end)
 {
 	struct span name;
@@ -86,13 +86,13 @@ describe_names(lua_State *L, struct sheet *sheet, lua_Integer first,
 	for (i = first; i <= last; i++) {
 		name = describe_member(L, DESCRIBE_TOOLS, i, "name");
 		name = (struct span){ name.p + prefix, name.len - prefix };
-		if (sheet->len + name.len > end)
+		if (out->len + name.len > end)
 			break;
-		sheet_puts(sheet, i > first ? ", " : "");
-		sheet_prose(sheet, name, TOOL_NAME_MAX);
+		textbuf_puts(out, i > first ? ", " : "");
+		textbuf_prose(out, name, TOOL_NAME_MAX);
 	}
 	if (i <= last)
-		sheet_printf(sheet, "%s%lld not named",
+		textbuf_printf(out, "%s%lld not named",
 		    i > first ? ", and " : "", last - i + 1);
 }
 
@@ -111,9 +111,9 @@ describe_push_signatures(lua_State *L, lua_Integer count, size_t each,
 	lua_newtable(L);
 	for (i = 1; i <= count; i++, lua_settop(L, list)) {
 		lua_rawgeti(L, DESCRIBE_TOOLS, i);
-		if ((used += schema_push_signature(L, -1, each) + 1) > room)
+		if ((used += signature_push(L, -1, each) + 1) > room)
 			break;
-		data_add(L, list);
+		access_add(L, list);
 	}
 	lua_settop(L, list);
 	return (i - 1);
@@ -124,23 +124,23 @@ static void
 describe_tools(lua_State *L, lua_Integer wanted, size_t smallest, size_t room)
 {
 	lua_Integer count = lua_rawlen(L, DESCRIBE_TOOLS), shown;
-	size_t each = SCHEMA_LARGEST;
-	struct sheet sheet;
+	size_t each = SIGNATURE_LARGEST;
+	struct textbuf out;
 
 	room -= NAMES_BYTES;
 	while ((shown = describe_push_signatures(L, wanted, each, room)) <
 		wanted &&
 	    (each /= 2) >= smallest)
 		lua_pop(L, 1);
-	data_join(L, "\n");
-	data_add(L, DESCRIBE_LINES);
+	access_join(L, "\n");
+	access_add(L, DESCRIBE_LINES);
 	if (shown == count)
 		return;
-	sheet_open(L, &sheet, NAMES_BYTES);
-	sheet_printf(&sheet,
+	textbuf_open(L, &out, NAMES_BYTES);
+	textbuf_printf(&out,
 	    "No room for the signatures of %lld more: ", count - shown);
-	describe_names(L, &sheet, shown + 1, count, 0, NAMES_BYTES - 100);
-	describe_line(L, sheet.text);
+	describe_names(L, &out, shown + 1, count, 0, NAMES_BYTES - 100);
+	describe_line(L, out.text);
 	lua_pop(L, 1);
 }
 
@@ -165,9 +165,9 @@ describe_server_end(lua_State *L, lua_Integer first, struct span *server)
 	return (i - 1);
 }
 
-/* A line for each server, on which its tools get a fair share of the sheet. */
+/* A line for each server, on which its tools get a fair share of the buffer. */
 static void
-describe_servers(lua_State *L, struct sheet *sheet)
+describe_servers(lua_State *L, struct textbuf *out)
 {
 	lua_Integer count = lua_rawlen(L, DESCRIBE_TOOLS), first, last;
 	struct span server;
@@ -175,13 +175,13 @@ describe_servers(lua_State *L, struct sheet *sheet)
 
 	for (first = 1; first <= count; left++)
 		first = describe_server_end(L, first, &server) + 1;
-	for (first = 1; left > 0 && !sheet->full; first = last + 1) {
+	for (first = 1; left > 0 && !out->full; first = last + 1) {
 		last = describe_server_end(L, first, &server);
-		share = sheet->len + (sheet->size - sheet->len) / left--;
-		sheet_puts(sheet, "\ntools.");
-		sheet_prose(sheet, server, SUMMARY_BYTES);
-		sheet_printf(sheet, "* (%lld): ", last - first + 1);
-		describe_names(L, sheet, first, last, server.len,
+		share = out->len + (out->size - out->len) / left--;
+		textbuf_puts(out, "\ntools.");
+		textbuf_prose(out, server, SUMMARY_BYTES);
+		textbuf_printf(out, "* (%lld): ", last - first + 1);
+		describe_names(L, out, first, last, server.len,
 		    share > SUMMARY_BYTES ? share - SUMMARY_BYTES : 0);
 	}
 }
@@ -191,32 +191,32 @@ static void
 describe_index(lua_State *L, size_t room)
 {
 	lua_Integer count = lua_rawlen(L, DESCRIBE_TOOLS), i;
-	struct sheet sheet;
+	struct textbuf out;
 	struct span summary;
 	size_t heading;
 
-	sheet_open(L, &sheet, room - sizeof(DESCRIBE_REFERENCE) - 100);
+	textbuf_open(L, &out, room - sizeof(DESCRIBE_REFERENCE) - 100);
 	if (count == 0)
-		sheet_puts(&sheet, "No tools are listed.");
+		textbuf_puts(&out, "No tools are listed.");
 	else
-		sheet_printf(&sheet,
+		textbuf_printf(&out,
 		    "%lld tool%s; search by name or topic for signatures:",
 		    count, count == 1 ? "" : "s");
-	heading = sheet.len;
-	for (i = 1; i <= count && !sheet.full; i++) {
-		sheet_puts(&sheet, "\n");
-		schema_tool_name(&sheet,
+	heading = out.len;
+	for (i = 1; i <= count && !out.full; i++) {
+		textbuf_puts(&out, "\n");
+		signature_tool_name(&out,
 		    describe_member(L, DESCRIBE_TOOLS, i, "name"));
 		summary = describe_member(L, DESCRIBE_TOOLS, i, "description");
-		sheet_puts(&sheet, summary.len > 0 ? " -- " : "");
-		sheet_prose(&sheet, summary, SUMMARY_BYTES);
+		textbuf_puts(&out, summary.len > 0 ? " -- " : "");
+		textbuf_prose(&out, summary, SUMMARY_BYTES);
 	}
-	if (sheet.full) {
-		sheet_rewind(&sheet, heading);
-		describe_servers(L, &sheet);
+	if (out.full) {
+		textbuf_rewind(&out, heading);
+		describe_servers(L, &out);
 	}
-	describe_line(L, sheet.text);
-	if (sheet.full)
+	describe_line(L, out.text);
+	if (out.full)
 		describe_line(L, "... cut: no room for more servers");
 	describe_line(L, "\n" DESCRIBE_REFERENCE);
 	lua_pop(L, 1);
@@ -243,16 +243,16 @@ describe_prompt(lua_State *L)
 	room -= describe_failures(L);
 	if ((count = lua_rawlen(L, DESCRIBE_TOOLS)) > 0) {
 		room -= describe_line(L, DESCRIBE_LEGEND);
-		describe_tools(L, count, SCHEMA_SMALLEST, room);
+		describe_tools(L, count, SIGNATURE_SMALLEST, room);
 	}
-	data_join(L, "\n");
+	access_join(L, "\n");
 	return (1);
 }
 
 int
 describe_search(lua_State *L)
 {
-	struct span query = data_string(L, DESCRIBE_QUERY);
+	struct span query = access_string(L, DESCRIBE_QUERY);
 	size_t room = SEARCH_BYTES;
 	lua_Integer count;
 
@@ -268,8 +268,8 @@ describe_search(lua_State *L)
 		room -= describe_line(L, DESCRIBE_LEGEND);
 		/* The best match keeps its detail, at the cost of the last. */
 		describe_tools(L, count < SEARCH_SHOWN ? count : SEARCH_SHOWN,
-		    SCHEMA_LARGEST, room);
+		    SIGNATURE_LARGEST, room);
 	}
-	data_join(L, "\n");
+	access_join(L, "\n");
 	return (1);
 }

@@ -3,34 +3,34 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "encode.h"
 #include "access.h"
+#include "encode.h"
 #include "value.h"
 
 #define TUPLE_HOLES 100
 
 /* nil or json.null. */
 int
-data_absent(lua_State *L, int at)
+access_absent(lua_State *L, int at)
 {
 	return (lua_isnoneornil(L, at) || value_is_null(L, at));
 }
 
 int
-data_truthy(lua_State *L, int at)
+access_truthy(lua_State *L, int at)
 {
 	return (lua_toboolean(L, at) && !value_is_null(L, at));
 }
 
 int
-data_is_list(lua_State *L, int at)
+access_is_list(lua_State *L, int at)
 {
 	return (lua_istable(L, at) && value_kind(L, at) == VALUE_ARRAY);
 }
 
 /* The length of a list in which a constructor may have left nil, or -1. */
 lua_Integer
-data_tuple_length(lua_State *L, int at)
+access_tuple_length(lua_State *L, int at)
 {
 	lua_Integer last = 0, count = 0;
 
@@ -50,7 +50,7 @@ data_tuple_length(lua_State *L, int at)
 
 /* Empty for any other type.  The value is never converted. */
 struct span
-data_string(lua_State *L, int at)
+access_string(lua_State *L, int at)
 {
 	struct span text = SPAN("");
 
@@ -60,9 +60,9 @@ data_string(lua_State *L, int at)
 }
 
 int
-data_equals(lua_State *L, int at, const char *word)
+access_equals(lua_State *L, int at, const char *word)
 {
-	struct span text = data_string(L, at);
+	struct span text = access_string(L, at);
 
 	return (
 	    text.len == strlen(word) && memcmp(text.p, word, text.len) == 0);
@@ -70,7 +70,7 @@ data_equals(lua_State *L, int at, const char *word)
 
 /* Pushes a string as it is, and anything else as JSON shows it. */
 struct span
-data_push_text(lua_State *L, int at)
+access_push_text(lua_State *L, int at)
 {
 	static const struct encode_options shown = { .name = "value",
 		.flags = ENCODE_SHOW };
@@ -78,12 +78,12 @@ data_push_text(lua_State *L, int at)
 	if (lua_type(L, at) != LUA_TSTRING)
 		return (encode_value(L, lua_absindex(L, at), &shown));
 	lua_pushvalue(L, at);
-	return (data_string(L, -1));
+	return (access_string(L, -1));
 }
 
 /* Pushes a member, or nil if there is no table to have it; gives its type. */
 int
-data_field(lua_State *L, int at, const char *name)
+access_field(lua_State *L, int at, const char *name)
 {
 	at = lua_absindex(L, at);
 	if (!lua_istable(L, at)) {
@@ -96,7 +96,7 @@ data_field(lua_State *L, int at, const char *name)
 
 /* Pushes the keys that pairs would give, in the order of JSON. */
 lua_Integer
-data_push_keys(lua_State *L, int at)
+access_push_keys(lua_State *L, int at)
 {
 	lua_Integer count, kept = 0, i;
 
@@ -119,7 +119,7 @@ data_push_keys(lua_State *L, int at)
 
 /* Pops a value onto the end of a list, where nil must be json.null. */
 void
-data_add(lua_State *L, int list)
+access_add(lua_State *L, int list)
 {
 	if (lua_isnil(L, -1)) {
 		lua_pop(L, 1);
@@ -129,16 +129,16 @@ data_add(lua_State *L, int list)
 }
 
 void
-data_append(lua_State *L, int list, struct span text)
+access_append(lua_State *L, int list, struct span text)
 {
 	list = lua_absindex(L, list);
 	lua_pushlstring(L, text.p, text.len);
-	data_add(L, list);
+	access_add(L, list);
 }
 
 /* Replaces the list of strings on top of the stack with their join. */
 void
-data_join(lua_State *L, const char *separator)
+access_join(lua_State *L, const char *separator)
 {
 	int list = lua_gettop(L);
 	lua_Integer count = lua_rawlen(L, list), i;
@@ -156,43 +156,9 @@ data_join(lua_State *L, const char *separator)
 
 /* Pushes a zeroed array, which is counted, and which an error cannot leak. */
 void *
-data_scratch(lua_State *L, size_t count, size_t size)
+access_scratch(lua_State *L, size_t count, size_t size)
 {
 	if (size > 0 && count > PTRDIFF_MAX / size)
 		luaL_error(L, "the list is too long");
 	return (memset(lua_newuserdatauv(L, count * size, 0), 0, count * size));
-}
-
-/*
- * A stable merge sort of the numbers below count, in scratch space that it
- * pushes.  qsort is not stable, and takes memory that no one counts.
- */
-size_t *
-data_sort(lua_State *L, size_t count,
-    int (*compare)(size_t, size_t, const void *), const void *context)
-{
-	size_t *from = data_scratch(L, count, 2 * sizeof(*from));
-	size_t *to = from + count, *swap, run, i, left, middle, right, end;
-
-	for (i = 0; i < count; i++)
-		from[i] = i;
-	for (run = 1; run < count; run *= 2) {
-		for (i = 0; i < count;) {
-			left = i;
-			middle = right = count - i < run ? count : i + run;
-			end = count - middle < run ? count : middle + run;
-			while (i < end)
-				if (right == end ||
-				    (left < middle &&
-					compare(from[left], from[right],
-					    context) <= 0))
-					to[i++] = from[left++];
-				else
-					to[i++] = from[right++];
-		}
-		swap = from;
-		from = to;
-		to = swap;
-	}
-	return (from);
 }

@@ -1,24 +1,24 @@
-#ifndef LIB_DATA_H
-#define LIB_DATA_H
+/* Small steps on Lua values.  "at" and "list" are stack indices. */
+
+#ifndef ACCESS_H
+#define ACCESS_H
 
 #include <lauxlib.h>
 
 #include "buf.h"
 
-int data_absent(lua_State *, int);
-int data_truthy(lua_State *, int);
-int data_is_list(lua_State *, int);
-lua_Integer data_tuple_length(lua_State *, int);
-int data_equals(lua_State *, int, const char *);
-struct span data_string(lua_State *, int);
-struct span data_push_text(lua_State *, int);
-int data_field(lua_State *, int, const char *);
-lua_Integer data_push_keys(lua_State *, int);
-void data_add(lua_State *, int);
-void data_append(lua_State *, int, struct span);
-void data_join(lua_State *, const char *);
-void *data_scratch(lua_State *, size_t, size_t);
-size_t *data_sort(lua_State *, size_t, int (*)(size_t, size_t, const void *),
-    const void *);
+int access_absent(lua_State *L, int at);
+int access_truthy(lua_State *L, int at);
+int access_is_list(lua_State *L, int at);
+lua_Integer access_tuple_length(lua_State *L, int at);
+int access_equals(lua_State *L, int at, const char *word);
+struct span access_string(lua_State *L, int at);
+struct span access_push_text(lua_State *L, int at);
+int access_field(lua_State *L, int at, const char *name);
+lua_Integer access_push_keys(lua_State *L, int at);
+void access_add(lua_State *L, int list);
+void access_append(lua_State *L, int list, struct span text);
+void access_join(lua_State *L, const char *separator);
+void *access_scratch(lua_State *L, size_t count, size_t size);
 
 #endif

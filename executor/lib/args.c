@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "args.h"
 #include "access.h"
-#include "bounded_text.h"
+#include "args.h"
 #include "scan.h"
+#include "textbuf.h"
 #include "value.h"
 
 #define SAMPLE_BYTES 60
@@ -37,29 +37,29 @@ args_fail(lua_State *L, const char *format, ...)
 const char *
 args_sample(lua_State *L, struct span text)
 {
-	struct sheet sheet;
+	struct textbuf out;
 
-	sheet_open(L, &sheet, 8 * SAMPLE_BYTES);
-	sheet_quote(&sheet, text, SAMPLE_BYTES);
-	return (sheet.text);
+	textbuf_open(L, &out, 8 * SAMPLE_BYTES);
+	textbuf_quote(&out, text, SAMPLE_BYTES);
+	return (out.text);
 }
 
 const char *
 args_keys(lua_State *L, int at)
 {
 	lua_Integer count = value_push_keys(L, at), i;
-	struct sheet sheet;
+	struct textbuf out;
 
-	sheet_open(L, &sheet, SAMPLE_KEYS * SAMPLE_BYTES);
+	textbuf_open(L, &out, SAMPLE_KEYS * SAMPLE_BYTES);
 	for (i = 1; i <= count && i <= SAMPLE_KEYS; i++) {
 		lua_rawgeti(L, -2, i);
-		sheet_puts(&sheet, i > 1 ? ", " : "");
-		sheet_prose(&sheet, data_push_text(L, -1), SAMPLE_BYTES);
+		textbuf_puts(&out, i > 1 ? ", " : "");
+		textbuf_prose(&out, access_push_text(L, -1), SAMPLE_BYTES);
 		lua_pop(L, 2);
 	}
 	if (count > SAMPLE_KEYS)
-		sheet_printf(&sheet, " and %lld more", count - SAMPLE_KEYS);
-	return (count == 0 ? "none" : sheet.text);
+		textbuf_printf(&out, " and %lld more", count - SAMPLE_KEYS);
+	return (count == 0 ? "none" : out.text);
 }
 
 const char *
@@ -73,7 +73,7 @@ args_kind(lua_State *L, int at)
 		return ("null");
 	case VALUE_STRING:
 		return (lua_pushfstring(L, "the string %s",
-		    args_sample(L, data_string(L, at))));
+		    args_sample(L, access_string(L, at))));
 	case VALUE_ARRAY:
 		return ("a list");
 	case VALUE_OBJECT:
@@ -120,21 +120,21 @@ args_table(lua_State *L, int arg)
 void
 args_options(lua_State *L, int arg, const char *const names[])
 {
-	struct sheet known;
+	struct textbuf known;
 	size_t i;
 
 	args_table(L, arg);
 	for (lua_pushnil(L); lua_next(L, arg); lua_pop(L, 1)) {
 		for (i = 0; names[i] != NULL; i++)
-			if (data_equals(L, -2, names[i]))
+			if (access_equals(L, -2, names[i]))
 				break;
 		if (names[i] != NULL)
 			continue;
-		sheet_open(L, &known, SAMPLE_KEYS * SAMPLE_BYTES);
+		textbuf_open(L, &known, SAMPLE_KEYS * SAMPLE_BYTES);
 		for (i = 0; names[i] != NULL; i++)
-			sheet_printf(&known, "%s%s", i > 0 ? ", " : "",
+			textbuf_printf(&known, "%s%s", i > 0 ? ", " : "",
 			    names[i]);
 		args_fail(L, "no option is called %s; the options are %s",
-		    args_sample(L, data_push_text(L, -3)), known.text);
+		    args_sample(L, access_push_text(L, -3)), known.text);
 	}
 }

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "encode.h"
+#include "access.h"
 #include "args.h"
 #include "csv_cells.h"
-#include "access.h"
+#include "encode.h"
 #include "modules.h"
 #include "value.h"
 
@@ -37,21 +37,21 @@ csv_options(lua_State *L, const char *const names[])
 		lua_setfield(L, CSV_OPTIONS, name == NULL ? "sep" : name);
 	}
 	args_options(L, CSV_OPTIONS, names);
-	if (data_field(L, CSV_OPTIONS, "columns") == LUA_TNIL) {
+	if (access_field(L, CSV_OPTIONS, "columns") == LUA_TNIL) {
 		lua_pop(L, 1);
-		if (data_field(L, CSV_OPTIONS, "header") != LUA_TTABLE) {
+		if (access_field(L, CSV_OPTIONS, "header") != LUA_TTABLE) {
 			lua_pop(L, 1);
 			lua_pushnil(L);
 		}
 	}
-	if (!lua_isnil(L, CSV_NAMES) && !data_is_list(L, CSV_NAMES))
+	if (!lua_isnil(L, CSV_NAMES) && !access_is_list(L, CSV_NAMES))
 		args_fail(L, "columns must be a list of names");
 }
 
 static int
 csv_wants_header(lua_State *L)
 {
-	int wanted = data_field(L, CSV_OPTIONS, "header") == LUA_TNIL ||
+	int wanted = access_field(L, CSV_OPTIONS, "header") == LUA_TNIL ||
 	    lua_toboolean(L, -1);
 
 	lua_pop(L, 1);
@@ -63,12 +63,12 @@ csv_separator(lua_State *L, char otherwise)
 {
 	struct span text;
 
-	if (data_field(L, CSV_OPTIONS, "sep") == LUA_TNIL) {
+	if (access_field(L, CSV_OPTIONS, "sep") == LUA_TNIL) {
 		lua_pop(L, 1);
-		data_field(L, CSV_OPTIONS, "delimiter");
+		access_field(L, CSV_OPTIONS, "delimiter");
 	}
 	if (!lua_isnil(L, -1)) {
-		text = data_string(L, -1);
+		text = access_string(L, -1);
 		if (text.len != 1 || strchr("\"\r\n", *text.p) != NULL ||
 		    !isascii(*text.p))
 			args_fail(L,
@@ -106,18 +106,18 @@ csv_read_row(lua_State *L, struct cells *cells)
 		line = cells->line;
 		value_new_array(L, 0);
 		do {
-			if ((why = cells_next(cells, &cell)) != NULL)
+			if ((why = csv_cells_next(cells, &cell)) != NULL)
 				args_fail(L, "line %I: %s",
 				    (lua_Integer)cells->line, why);
 			filled |= cell.quoted || csv_trim(cell.text).len > 0;
 			if (cell.quoted)
 				luaL_pushresultsize(&out,
-				    cells_unquote(cell.text,
+				    csv_cells_unquote(cell.text,
 					luaL_buffinitsize(L, &out,
 					    cell.text.len)));
 			else
 				lua_pushlstring(L, cell.text.p, cell.text.len);
-			data_add(L, row);
+			access_add(L, row);
 		} while (!cell.last);
 		if (filled)
 			return (line);
@@ -148,14 +148,14 @@ csv_push_shape(lua_State *L)
 	for (i = 1; i <= count; i++, lua_settop(L, NAMES)) {
 		if (lua_rawgeti(L, CSV_NAMES, i) != LUA_TSTRING)
 			args_fail(L, "columns must be a list of names");
-		name = csv_trim(data_string(L, NAME));
+		name = csv_trim(access_string(L, NAME));
 		if (name.len == 0 && i > 1) {
 			lua_pushboolean(L, 0);
-			data_add(L, NAMES);
+			access_add(L, NAMES);
 			continue;
 		}
-		data_append(L, NAMES, name);
-		data_append(L, ORDER, name);
+		access_append(L, NAMES, name);
+		access_append(L, ORDER, name);
 		lua_pushlstring(L, name.p, name.len);
 		if (lua_rawget(L, MODEL) != LUA_TNIL)
 			args_fail(L,
@@ -197,13 +197,13 @@ csv_name_cells(lua_State *L, lua_Integer line)
 			lua_pushliteral(L, "");
 		if (lua_toboolean(L, NAME))
 			lua_rawset(L, OBJECT);
-		else if (csv_trim(data_string(L, CELL)).len > 0)
+		else if (csv_trim(access_string(L, CELL)).len > 0)
 			args_fail(L,
 			    "line %I: cell %I (%s) has no name in the header; "
 			    "pass {skip = n} for lines above the header, "
 			    "{sep = \";\"} for another separator, or "
 			    "{header = false} for rows as lists",
-			    line, i, args_sample(L, data_string(L, CELL)));
+			    line, i, args_sample(L, access_string(L, CELL)));
 	}
 	lua_pushvalue(L, SHAPE);
 	lua_setmetatable(L, OBJECT);
@@ -221,13 +221,13 @@ csv_parse(lua_State *L)
 	const char *why;
 
 	csv_options(L, options);
-	data_field(L, CSV_OPTIONS, "skip");
+	access_field(L, CSV_OPTIONS, "skip");
 	skip = lua_tointeger(L, -1);
 	if (skip < 0 || (!lua_isnil(L, -1) && !lua_isinteger(L, -1)))
 		args_fail(L, "skip must be a number of lines");
 	lua_pop(L, 1);
-	if ((why = cells_open(&cells, text, csv_separator(L, '\0'), skip)) !=
-	    NULL)
+	if ((why = csv_cells_open(&cells, text, csv_separator(L, '\0'),
+		 skip)) != NULL)
 		args_fail(L, "line %I: %s", (lua_Integer)cells.line, why);
 	if (lua_isnil(L, CSV_NAMES) && csv_wants_header(L) &&
 	    csv_read_row(L, &cells) > 0)
@@ -238,7 +238,7 @@ csv_parse(lua_State *L)
 	while ((line = csv_read_row(L, &cells)) > 0) {
 		if (!lua_isnil(L, CSV_NAMES))
 			csv_name_cells(L, line);
-		data_add(L, CSV_RESULT);
+		access_add(L, CSV_RESULT);
 	}
 	lua_settop(L, CSV_RESULT);
 	return (1);
@@ -257,7 +257,7 @@ csv_push_columns(lua_State *L, lua_Integer rows)
 		if (lua_rawgeti(L, CSV_INPUT, i) != LUA_TTABLE)
 			args_fail(L, "row %I is %s, not an object or a list", i,
 			    args_kind(L, -1));
-		if (data_tuple_length(L, -1) != -1)
+		if (access_tuple_length(L, -1) != -1)
 			continue;
 		count = value_push_keys(L, -1);
 		for (j = 1; j <= count; j++, lua_settop(L, keys)) {
@@ -268,7 +268,7 @@ csv_push_columns(lua_State *L, lua_Integer rows)
 			lua_pushboolean(L, 1);
 			lua_rawset(L, seen);
 			lua_rawgeti(L, keys, j);
-			data_add(L, columns);
+			access_add(L, columns);
 		}
 	}
 }
@@ -304,20 +304,20 @@ csv_write_cell(lua_State *L, char separator, int telling, int must_quote)
 	static const struct encode_options strict = { .name = "a cell" };
 	const char special[] = { '"', '\r', '\n', separator };
 	int cell = lua_gettop(L);
-	struct span text = data_string(L, cell);
+	struct span text = access_string(L, cell);
 	luaL_Buffer out;
 	size_t i;
 
-	if (!data_absent(L, cell) && lua_type(L, cell) != LUA_TSTRING)
+	if (!access_absent(L, cell) && lua_type(L, cell) != LUA_TSTRING)
 		text = encode_value(L, cell, &strict);
 	/* At the start of a file these would not be read as a cell. */
 	must_quote |= text.p[0] == ' ' || strncasecmp(text.p, "sep=", 4) == 0 ||
 	    strncmp(text.p, "\xef\xbb\xbf", 3) == 0;
 	for (i = 0; i < sizeof(special); i++)
 		must_quote |= memchr(text.p, special[i], text.len) != NULL;
-	for (i = 0; telling && i < strlen(CELLS_SEPARATORS); i++)
+	for (i = 0; telling && i < strlen(CSV_CELLS_SEPARATORS); i++)
 		must_quote |=
-		    memchr(text.p, CELLS_SEPARATORS[i], text.len) != NULL;
+		    memchr(text.p, CSV_CELLS_SEPARATORS[i], text.len) != NULL;
 	luaL_buffinit(L, &out);
 	luaL_addstring(&out, must_quote ? "\"" : "");
 	for (i = 0; i < text.len; i++) {
@@ -342,7 +342,7 @@ csv_write_row(lua_State *L, char separator, int *telling)
 	enum {
 		CELLS = CSV_ROW + 1
 	};
-	lua_Integer count = data_tuple_length(L, CSV_ROW), i;
+	lua_Integer count = access_tuple_length(L, CSV_ROW), i;
 	const char between[] = { separator, '\0' };
 	int named = count <= 0, blank = 1;
 
@@ -355,16 +355,16 @@ csv_write_row(lua_State *L, char separator, int *telling)
 		else
 			lua_pushinteger(L, i);
 		lua_gettable(L, CSV_ROW);
-		blank &= data_absent(L, -1) ||
+		blank &= access_absent(L, -1) ||
 		    (lua_type(L, -1) == LUA_TSTRING &&
-			csv_trim(data_string(L, -1)).len == 0);
+			csv_trim(access_string(L, -1)).len == 0);
 		/* Without quotes a reader would skip a row of blanks. */
 		csv_write_cell(L, separator, *telling, blank && i == count);
-		data_add(L, CELLS);
+		access_add(L, CELLS);
 	}
 	*telling &= count <= 1;
-	data_join(L, between);
-	data_add(L, CSV_RESULT);
+	access_join(L, between);
+	access_add(L, CSV_RESULT);
 	lua_pop(L, 1);
 }
 
@@ -380,9 +380,9 @@ csv_encode(lua_State *L)
 
 	csv_options(L, options);
 	separator = csv_separator(L, ',');
-	data_field(L, CSV_OPTIONS, "crlf");
+	access_field(L, CSV_OPTIONS, "crlf");
 	newline = lua_toboolean(L, -1) ? "\r\n" : "\n";
-	data_field(L, CSV_OPTIONS, "bom");
+	access_field(L, CSV_OPTIONS, "bom");
 	mark = lua_toboolean(L, -1) ? "\xef\xbb\xbf" : "";
 	lua_pop(L, 2);
 	csv_choose_columns(L, rows);
@@ -397,8 +397,8 @@ csv_encode(lua_State *L)
 		args_table(L, CSV_ROW);
 		csv_write_row(L, separator, &telling);
 	}
-	data_append(L, CSV_RESULT, SPAN(""));
-	data_join(L, newline);
+	access_append(L, CSV_RESULT, SPAN(""));
+	access_join(L, newline);
 	lua_pushstring(L, mark);
 	lua_insert(L, -2);
 	lua_concat(L, 2);

@@ -7,31 +7,31 @@
 
 #define CHOICES (sizeof(cells_separators) - 1)
 
-static const char cells_separators[] = CELLS_SEPARATORS;
+static const char cells_separators[] = CSV_CELLS_SEPARATORS;
 
 static void
-cells_skip(struct cells *cells, size_t len)
+csv_cells_skip(struct cells *cells, size_t len)
 {
 	cells->rest.p += len;
 	cells->rest.len -= len;
 }
 
 static int
-cells_accept(struct cells *cells, struct span word)
+csv_cells_accept(struct cells *cells, struct span word)
 {
 	if (cells->rest.len < word.len ||
 	    strncasecmp(cells->rest.p, word.p, word.len) != 0)
 		return (0);
-	cells_skip(cells, word.len);
+	csv_cells_skip(cells, word.len);
 	return (1);
 }
 
 static int
-cells_newline(struct cells *cells)
+csv_cells_newline(struct cells *cells)
 {
-	int found = cells_accept(cells, SPAN("\r"));
+	int found = csv_cells_accept(cells, SPAN("\r"));
 
-	found |= cells_accept(cells, SPAN("\n"));
+	found |= csv_cells_accept(cells, SPAN("\n"));
 	cells->line += found;
 	return (found);
 }
@@ -50,21 +50,21 @@ cells_at_end(const struct cells *cells)
 }
 
 static void
-cells_spaces(struct cells *cells)
+csv_cells_spaces(struct cells *cells)
 {
 	while (!cells_at_end(cells) && *cells->rest.p == ' ')
-		cells_skip(cells, 1);
+		csv_cells_skip(cells, 1);
 }
 
 /* Counts the separators outside quotes in a row; returns whether it has any. */
 static int
-cells_count(struct cells *row, size_t counts[CHOICES])
+csv_cells_count(struct cells *row, size_t counts[CHOICES])
 {
 	const char *choice;
 	int quoted = 0, found = 0;
 
 	for (; row->rest.len > 0 && (quoted || !cells_at_break(row));
-	     cells_skip(row, 1)) {
+	     csv_cells_skip(row, 1)) {
 		quoted ^= *row->rest.p == '"';
 		choice = memchr(cells_separators, *row->rest.p, CHOICES);
 		if (!quoted && choice != NULL) {
@@ -77,12 +77,12 @@ cells_count(struct cells *row, size_t counts[CHOICES])
 
 /* The commonest in the first row with any, so that a title hides no table. */
 static const char *
-cells_guess(struct cells *cells)
+csv_cells_guess(struct cells *cells)
 {
 	size_t counts[CHOICES] = { 0 }, best = 0, i;
 	struct cells row = *cells;
 
-	while (!cells_count(&row, counts) && cells_newline(&row))
+	while (!csv_cells_count(&row, counts) && csv_cells_newline(&row))
 		continue;
 	for (i = 1; i < nitems(counts); i++)
 		if (counts[i] > counts[best])
@@ -102,42 +102,43 @@ cells_are_padded(struct cells row)
 	struct cell cell;
 	int padded = 0;
 
-	while (cells_newline(&row))
+	while (csv_cells_newline(&row))
 		continue;
-	while (cells_next(&row, &cell) == NULL && !cell.last)
-		if (!(padded = cells_accept(&row, SPAN(" "))))
+	while (csv_cells_next(&row, &cell) == NULL && !cell.last)
+		if (!(padded = csv_cells_accept(&row, SPAN(" "))))
 			break;
 	return (padded && row.separator != ' ');
 }
 
 /* Starts after so many lines.  A separator of 0 is found from the text. */
 const char *
-cells_open(struct cells *cells, struct span text, char separator, size_t skip)
+csv_cells_open(struct cells *cells, struct span text, char separator,
+    size_t skip)
 {
 	struct cells hint;
 	const char *why;
 	char named;
 
 	*cells = (struct cells){ text, 1, separator, 0 };
-	if (cells_accept(cells, SPAN("\xff\xfe")) ||
-	    cells_accept(cells, SPAN("\xfe\xff")))
+	if (csv_cells_accept(cells, SPAN("\xff\xfe")) ||
+	    csv_cells_accept(cells, SPAN("\xfe\xff")))
 		return ("the text is UTF-16, and must be UTF-8");
-	cells_accept(cells, SPAN("\xef\xbb\xbf"));
+	csv_cells_accept(cells, SPAN("\xef\xbb\xbf"));
 	while (cells->line <= skip && cells->rest.len > 0)
-		if (!cells_newline(cells))
-			cells_skip(cells, 1);
+		if (!csv_cells_newline(cells))
+			csv_cells_skip(cells, 1);
 	/* Excel's own first line. */
 	hint = *cells;
-	if (cells_accept(&hint, SPAN("sep=")) && !cells_at_break(&hint)) {
+	if (csv_cells_accept(&hint, SPAN("sep=")) && !cells_at_break(&hint)) {
 		named = *hint.rest.p;
-		cells_skip(&hint, 1);
-		if (named != '"' && cells_newline(&hint)) {
+		csv_cells_skip(&hint, 1);
+		if (named != '"' && csv_cells_newline(&hint)) {
 			*cells = hint;
 			if (separator == '\0')
 				cells->separator = named;
 		}
 	}
-	if (cells->separator == '\0' && (why = cells_guess(cells)) != NULL)
+	if (cells->separator == '\0' && (why = csv_cells_guess(cells)) != NULL)
 		return (why);
 	cells->padded = cells_are_padded(*cells);
 	return (NULL);
@@ -145,7 +146,7 @@ cells_open(struct cells *cells, struct span text, char separator, size_t skip)
 
 /* After the opening quote. */
 static const char *
-cells_quoted(struct cells *cells, struct cell *cell)
+csv_cells_quoted(struct cells *cells, struct cell *cell)
 {
 	size_t line = cells->line;
 
@@ -156,14 +157,14 @@ cells_quoted(struct cells *cells, struct cell *cell)
 			return ("a quote is never closed");
 		}
 		if (*cells->rest.p != '"') {
-			if (!cells_newline(cells))
-				cells_skip(cells, 1);
-		} else if (!cells_accept(cells, SPAN("\"\"")))
+			if (!csv_cells_newline(cells))
+				csv_cells_skip(cells, 1);
+		} else if (!csv_cells_accept(cells, SPAN("\"\"")))
 			break;
 	}
 	cell->text.len = cells->rest.p - cell->text.p;
-	cells_skip(cells, 1);
-	cells_spaces(cells);
+	csv_cells_skip(cells, 1);
+	csv_cells_spaces(cells);
 	if (!cells_at_end(cells))
 		return ("text follows a closing quote; a quote inside quotes "
 			"must be doubled");
@@ -171,32 +172,32 @@ cells_quoted(struct cells *cells, struct cell *cell)
 }
 
 const char *
-cells_next(struct cells *cells, struct cell *cell)
+csv_cells_next(struct cells *cells, struct cell *cell)
 {
 	const char *why;
 
 	cell->text.p = cells->rest.p;
-	cells_spaces(cells);
+	csv_cells_spaces(cells);
 	if (cells->padded)
 		cell->text.p = cells->rest.p;
-	if ((cell->quoted = cells_accept(cells, SPAN("\"")))) {
-		if ((why = cells_quoted(cells, cell)) != NULL)
+	if ((cell->quoted = csv_cells_accept(cells, SPAN("\"")))) {
+		if ((why = csv_cells_quoted(cells, cell)) != NULL)
 			return (why);
 	} else {
 		while (!cells_at_end(cells))
-			cells_skip(cells, 1);
+			csv_cells_skip(cells, 1);
 		cell->text.len = cells->rest.p - cell->text.p;
 	}
 	if ((cell->last = cells_at_break(cells)))
-		cells_newline(cells);
+		csv_cells_newline(cells);
 	else
-		cells_skip(cells, 1);
+		csv_cells_skip(cells, 1);
 	return (NULL);
 }
 
 /* Copies a quoted cell's text, which does not grow, and returns its length. */
 size_t
-cells_unquote(struct span text, char *out)
+csv_cells_unquote(struct span text, char *out)
 {
 	size_t i, len = 0;
 

@@ -1,9 +1,11 @@
-#ifndef LIB_CELLS_H
-#define LIB_CELLS_H
+/* Splits CSV text into cells. */
+
+#ifndef CSV_CELLS_H
+#define CSV_CELLS_H
 
 #include "buf.h"
 
-#define CELLS_SEPARATORS ",;\t|" /* that are found without being named */
+#define CSV_CELLS_SEPARATORS ",;\t|" /* that are found without being named */
 
 struct cells {
 	struct span rest; /* empty when no row is left */
@@ -19,9 +21,10 @@ struct cell {
 };
 
 /* These return NULL, or what is wrong at the line. */
-const char *cells_open(struct cells *, struct span, char, size_t);
-const char *cells_next(struct cells *, struct cell *);
+const char *csv_cells_open(struct cells *cells, struct span text,
+    char separator, size_t skip);
+const char *csv_cells_next(struct cells *cells, struct cell *cell);
 
-size_t cells_unquote(struct span, char *);
+size_t csv_cells_unquote(struct span text, char *out);
 
 #endif

@@ -1,9 +1,13 @@
-#ifndef LIB_SAME_H
-#define LIB_SAME_H
+/* Equality of Lua values by what is in them. */
+
+#ifndef EQUALITY_H
+#define EQUALITY_H
 
 #include <lua.h>
 
-int same_open(lua_State *);
-lua_Integer same_number(lua_State *, int, int);
+int equality_open(lua_State *L);
+
+/* Equal values get the same number.  "memory" is from equality_open. */
+lua_Integer equality_number(lua_State *L, int memory, int at);
 
 #endif

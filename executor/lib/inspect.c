@@ -5,7 +5,7 @@
 
 #include "access.h"
 #include "modules.h"
-#include "bounded_text.h"
+#include "textbuf.h"
 #include "value.h"
 
 #define INSPECT_BYTES 3000
@@ -21,7 +21,7 @@ struct census {
 	lua_Integer shortest, longest, items; /* of the lists */
 };
 
-static void inspect_place(lua_State *, struct sheet *, lua_Integer, int,
+static void inspect_place(lua_State *, struct textbuf *, lua_Integer, int,
     size_t);
 
 static void
@@ -44,7 +44,7 @@ inspect_count(lua_State *L, int values, struct census *census)
 }
 
 static void
-inspect_samples(lua_State *L, struct sheet *sheet, int values,
+inspect_samples(lua_State *L, struct textbuf *out, int values,
     enum value_kind kind)
 {
 	lua_Integer count = lua_rawlen(L, values), i;
@@ -57,24 +57,24 @@ inspect_samples(lua_State *L, struct sheet *sheet, int values,
 			seen |= lua_rawequal(L, -1, top + j);
 		if (seen)
 			continue;
-		sheet_puts(sheet, shown == 0 ? " " : ", ");
+		textbuf_puts(out, shown == 0 ? " " : ", ");
 		if (shown++ == INSPECT_SAMPLES) {
-			sheet_puts(sheet, "...");
+			textbuf_puts(out, "...");
 			break;
 		}
 		if (kind != VALUE_STRING) {
-			sheet_add(sheet, data_push_text(L, -1));
+			textbuf_add(out, access_push_text(L, -1));
 			continue;
 		}
-		sheet_quote(sheet, data_string(L, -1), INSPECT_TEXT);
+		textbuf_quote(out, access_string(L, -1), INSPECT_TEXT);
 		if (lua_rawlen(L, -1) > INSPECT_TEXT)
-			sheet_printf(sheet, " (%llu bytes)", lua_rawlen(L, -1));
+			textbuf_printf(out, " (%llu bytes)", lua_rawlen(L, -1));
 	}
 	lua_settop(L, top);
 }
 
 static void
-inspect_line(lua_State *L, struct sheet *sheet, int values,
+inspect_line(lua_State *L, struct textbuf *out, int values,
     const struct census *census)
 {
 	static const char names[][9] = { [VALUE_NULL] = "null",
@@ -90,22 +90,22 @@ inspect_line(lua_State *L, struct sheet *sheet, int values,
 	for (kind = VALUE_OTHER; kind >= VALUE_NULL; kind--) {
 		if (census->kinds[kind] == 0)
 			continue;
-		sheet_printf(sheet, "%s%s", shown++ ? " | " : "", names[kind]);
+		textbuf_printf(out, "%s%s", shown++ ? " | " : "", names[kind]);
 		if (kind == VALUE_ARRAY)
-			sheet_printf(sheet, " of %lld", census->shortest);
+			textbuf_printf(out, " of %lld", census->shortest);
 		if (kind == VALUE_ARRAY && census->longest > census->shortest)
-			sheet_printf(sheet, " to %lld", census->longest);
+			textbuf_printf(out, " to %lld", census->longest);
 		if (kind >= VALUE_BOOLEAN && kind <= VALUE_STRING)
-			inspect_samples(L, sheet, values, kind);
+			inspect_samples(L, out, values, kind);
 		if (census->kinds[kind] < count)
-			sheet_printf(sheet, " (%lld of %lld)",
+			textbuf_printf(out, " (%lld of %lld)",
 			    census->kinds[kind], count);
 	}
 }
 
 /* The items of the lists, evenly spread if there are too many. */
 static void
-inspect_items(lua_State *L, struct sheet *sheet, lua_Integer total, int depth,
+inspect_items(lua_State *L, struct textbuf *out, lua_Integer total, int depth,
     size_t end)
 {
 	int values = lua_gettop(L);
@@ -115,17 +115,17 @@ inspect_items(lua_State *L, struct sheet *sheet, lua_Integer total, int depth,
 	lua_newtable(L);
 	for (i = 1; i <= count; i++, lua_pop(L, 1)) {
 		lua_rawgeti(L, values, i);
-		if (!data_is_list(L, -1))
+		if (!access_is_list(L, -1))
 			continue;
 		for (len = value_array_length(L, -1); at < len; at += step) {
 			lua_rawgeti(L, -1, at + 1);
-			data_add(L, values + 1);
+			access_add(L, values + 1);
 		}
 		at -= len;
 	}
-	sheet_printf(sheet, "\n%*s[i]%s: ", 2 * depth, "",
+	textbuf_printf(out, "\n%*s[i]%s: ", 2 * depth, "",
 	    step > 1 ? " (a sample)" : "");
-	inspect_place(L, sheet, 0, depth, end);
+	inspect_place(L, out, 0, depth, end);
 }
 
 /* Pushes the objects' keys as first seen, and a table of each one's values. */
@@ -154,7 +154,7 @@ inspect_gather(lua_State *L, int values)
 			lua_pushvalue(L, -1);
 			if (lua_rawget(L, values + BY_KEY) == LUA_TNIL) {
 				lua_pushvalue(L, values + KEY);
-				data_add(L, values + ORDER);
+				access_add(L, values + ORDER);
 				lua_pushvalue(L, values + KEY);
 				if (lua_rawlen(L, values + ORDER) >
 				    INSPECT_KEYS)
@@ -168,13 +168,13 @@ inspect_gather(lua_State *L, int values)
 				continue;
 			lua_pushvalue(L, values + KEY);
 			lua_rawget(L, values + OBJECT);
-			data_add(L, values + FOUND);
+			access_add(L, values + FOUND);
 		}
 	}
 }
 
 static void
-inspect_members(lua_State *L, struct sheet *sheet, lua_Integer objects,
+inspect_members(lua_State *L, struct textbuf *out, lua_Integer objects,
     int depth, size_t end)
 {
 	int values = lua_gettop(L);
@@ -184,34 +184,35 @@ inspect_members(lua_State *L, struct sheet *sheet, lua_Integer objects,
 	inspect_gather(L, values);
 	count = lua_rawlen(L, values + 1);
 	shown = count < INSPECT_KEYS ? count : INSPECT_KEYS;
-	for (i = 1; i <= shown && sheet->len < end; i++) {
-		sheet_printf(sheet, "\n%*s", 2 * depth, "");
+	for (i = 1; i <= shown && out->len < end; i++) {
+		textbuf_printf(out, "\n%*s", 2 * depth, "");
 		if (lua_rawgeti(L, values + 1, i) == LUA_TSTRING)
-			sheet_key(sheet, data_string(L, -1));
+			textbuf_key(out, access_string(L, -1));
 		else {
-			sheet_puts(sheet, "[");
-			sheet_prose(sheet, data_push_text(L, -1), INSPECT_TEXT);
-			sheet_puts(sheet, "]");
+			textbuf_puts(out, "[");
+			textbuf_prose(out, access_push_text(L, -1),
+			    INSPECT_TEXT);
+			textbuf_puts(out, "]");
 			lua_pop(L, 1);
 		}
-		sheet_puts(sheet, ": ");
+		textbuf_puts(out, ": ");
 		lua_rawget(L, values + 2);
 		kept = (shown - i) * INSPECT_LINE;
-		inspect_place(L, sheet, objects, depth,
+		inspect_place(L, out, objects, depth,
 		    end > kept ? end - kept : 0);
 	}
 	if (i <= count)
-		sheet_printf(sheet, "\n%*s... %lld more keys", 2 * depth, "",
+		textbuf_printf(out, "\n%*s... %lld more keys", 2 * depth, "",
 		    count - i + 1);
 	lua_settop(L, values);
 }
 
 /*
  * Pops the values found at a place, in so many objects.  What is inside them
- * is shown until the sheet's length reaches end.
+ * is shown until the buffer's length reaches end.
  */
 static void
-inspect_place(lua_State *L, struct sheet *sheet, lua_Integer objects, int depth,
+inspect_place(lua_State *L, struct textbuf *out, lua_Integer objects, int depth,
     size_t end)
 {
 	int values = lua_gettop(L);
@@ -220,34 +221,39 @@ inspect_place(lua_State *L, struct sheet *sheet, lua_Integer objects, int depth,
 
 	luaL_checkstack(L, LUA_MINSTACK, NULL);
 	inspect_count(L, values, &census);
-	inspect_line(L, sheet, values, &census);
+	inspect_line(L, out, values, &census);
 	if (missing > 0)
-		sheet_printf(sheet, " (missing in %lld of %lld)", missing,
+		textbuf_printf(out, " (missing in %lld of %lld)", missing,
 		    objects);
-	if (depth == INSPECT_DEPTH || sheet->len >= end || sheet->full) {
+	if (depth == INSPECT_DEPTH || out->len >= end || out->full) {
 		if (census.items + census.kinds[VALUE_OBJECT] > 0)
-			sheet_puts(sheet, " ...");
+			textbuf_puts(out, " ...");
 	} else {
 		if (census.kinds[VALUE_OBJECT] > 0)
-			inspect_members(L, sheet, census.kinds[VALUE_OBJECT],
+			inspect_members(L, out, census.kinds[VALUE_OBJECT],
 			    depth + 1, end);
 		if (census.items > 0)
-			inspect_items(L, sheet, census.items, depth + 1, end);
+			inspect_items(L, out, census.items, depth + 1, end);
 	}
 	lua_pop(L, 1);
 }
 
-int
+static int
 inspect_value(lua_State *L)
 {
-	struct sheet sheet;
+	struct textbuf out;
 
 	lua_settop(L, 1);
-	sheet_open(L, &sheet, INSPECT_BYTES + 1000);
+	textbuf_open(L, &out, INSPECT_BYTES + 1000);
 	lua_newtable(L);
 	lua_pushvalue(L, 1);
-	data_add(L, 3);
-	inspect_place(L, &sheet, 0, 0, INSPECT_BYTES);
-	lua_pushfstring(L, "%s%s", sheet.text, sheet.full ? "..." : "");
+	access_add(L, 3);
+	inspect_place(L, &out, 0, 0, INSPECT_BYTES);
+	lua_pushfstring(L, "%s%s", out.text, out.full ? "..." : "");
 	return (1);
 }
+
+const luaL_Reg inspect_functions[] = {
+	{ "inspect", inspect_value },
+	{ NULL, NULL },
+};

@@ -6,6 +6,6 @@
 #include <lua.h>
 
 /* Once, before the lock-down; string, table, math and utf8 must be open. */
-void library_open(lua_State *);
+void library_open(lua_State *L);
 
 #endif

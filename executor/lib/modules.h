@@ -1,17 +1,23 @@
-/* What each part of the library gives lib_open.c to register. */
+/* The functions of each file that a program sees.  library.c registers them. */
 
-#ifndef LIB_OPEN_H
-#define LIB_OPEN_H
+#ifndef MODULES_H
+#define MODULES_H
 
 #include <lauxlib.h>
 
-extern const luaL_Reg codec_base64_functions[], codec_hex_functions[],
-    codec_url_functions[], csv_functions[], list_functions[],
-    object_functions[], order_functions[], regex_functions[],
-    string_functions[], time_functions[], unicode_functions[];
-
-int inspect_value(lua_State *);
-int number_round(lua_State *);
-int number_sum(lua_State *);
+extern const luaL_Reg base64_functions[];
+extern const luaL_Reg csv_functions[];
+extern const luaL_Reg hex_functions[];
+extern const luaL_Reg inspect_functions[];
+extern const luaL_Reg math_functions[];
+extern const luaL_Reg regex_functions[];
+extern const luaL_Reg string_functions[];
+extern const luaL_Reg table_list_functions[];
+extern const luaL_Reg table_object_functions[];
+extern const luaL_Reg table_order_functions[];
+extern const luaL_Reg table_stats_functions[];
+extern const luaL_Reg time_functions[];
+extern const luaL_Reg url_functions[];
+extern const luaL_Reg utf8_functions[];
 
 #endif

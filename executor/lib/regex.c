@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "args.h"
 #include "access.h"
-#include "modules.h"
+#include "args.h"
 #include "memory.h"
+#include "modules.h"
 #include "value.h"
 
 #define REGEX_GROUPS 99
@@ -120,7 +120,7 @@ regex_compile(lua_State *L, struct span pattern, const char *flags)
 		args_fail(L,
 		    "in quotes Lua reads \\b as a backspace; write "
 		    "the pattern as [[\\bword\\b]]");
-	code = data_scratch(L, 1, sizeof(pcre2_code *));
+	code = access_scratch(L, 1, sizeof(pcre2_code *));
 	if (luaL_newmetatable(L, "regex")) {
 		lua_pushcfunction(L, regex_collect);
 		lua_setfield(L, -2, "__gc");
@@ -269,7 +269,7 @@ regex_push_table(lua_State *L, const struct search *search)
 
 	lua_createtable(L, search->groups, 0);
 	for (i = 1; i <= search->groups; i++)
-		data_append(L, -1, regex_group(search, i));
+		access_append(L, -1, regex_group(search, i));
 	pcre2_pattern_info(search->code, PCRE2_INFO_NAMECOUNT, &names);
 	pcre2_pattern_info(search->code, PCRE2_INFO_NAMEENTRYSIZE, &size);
 	pcre2_pattern_info(search->code, PCRE2_INFO_NAMETABLE, &entry);
@@ -291,9 +291,9 @@ regex_find_all(lua_State *L)
 	while (regex_next(L, &search))
 		if (search.groups > 1) {
 			regex_push_table(L, &search);
-			data_add(L, result);
+			access_add(L, result);
 		} else
-			data_append(L, result,
+			access_append(L, result,
 			    regex_group(&search, search.groups));
 	return (1);
 }
@@ -311,12 +311,12 @@ regex_split(lua_State *L)
 		if (search.after_empty &&
 		    (search.next == start || search.next == search.subject.len))
 			continue;
-		data_append(L, -1,
+		access_append(L, -1,
 		    (struct span){ search.subject.p + start,
 			search.found[0] - start });
 		start = search.next;
 	}
-	data_append(L, -1,
+	access_append(L, -1,
 	    (struct span){ search.subject.p + start,
 		search.subject.len - start });
 	return (1);
@@ -398,7 +398,7 @@ regex_call(lua_State *L, luaL_Buffer *out, const struct search *search)
 
 	lua_pushvalue(L, 3);
 	lua_call(L, regex_push_groups(L, search), 1);
-	if (!data_truthy(L, -1)) {
+	if (!access_truthy(L, -1)) {
 		lua_pop(L, 1);
 		luaL_addlstring(out, whole.p, whole.len);
 	} else if (lua_isstring(L, -1))

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "access.h"
 #include "args.h"
 #include "modules.h"
-#include "access.h"
 #include "scan.h"
 #include "value.h"
 
@@ -85,12 +85,12 @@ string_words(lua_State *L, struct span text, lua_Integer cuts)
 				word.p = text.p;
 			word.len += character.len;
 		} else if (word.len > 0) {
-			data_append(L, -1, word);
+			access_append(L, -1, word);
 			word.len = 0;
 		}
 	}
 	if (word.len > 0)
-		data_append(L, -1, word);
+		access_append(L, -1, word);
 }
 
 static int
@@ -116,11 +116,11 @@ string_split(lua_State *L)
 				     string_search(text, sep);
 		if (end == NULL)
 			break;
-		data_append(L, -1, (struct span){ text.p, end - text.p });
+		access_append(L, -1, (struct span){ text.p, end - text.p });
 		string_skip(&text, end - text.p + sep.len);
 	}
 	if (sep.len > 0 || text.len > 0)
-		data_append(L, -1, text);
+		access_append(L, -1, text);
 	return (1);
 }
 
@@ -152,7 +152,7 @@ string_lines(lua_State *L)
 		for (len = 0; len < text.len; len++)
 			if (text.p[len] == '\n' || text.p[len] == '\r')
 				break;
-		data_append(L, -1, (struct span){ text.p, len });
+		access_append(L, -1, (struct span){ text.p, len });
 		if (len + 1 < text.len && memcmp(text.p + len, "\r\n", 2) == 0)
 			len++;
 		string_skip(&text, len < text.len ? len + 1 : len);

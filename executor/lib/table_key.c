@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-#include "args.h"
 #include "access.h"
+#include "args.h"
 #include "table_key.h"
 #include "value.h"
 
@@ -23,7 +23,7 @@ struct key_state {
 };
 
 static int
-key_is_null_member(lua_State *L, int table, int name)
+table_key_is_null_member(lua_State *L, int table, int name)
 {
 	lua_Integer i = value_push_keys(L, table);
 	int found = 0;
@@ -39,18 +39,18 @@ key_is_null_member(lua_State *L, int table, int name)
 
 /* Replaces the item on top of the stack with its member; pops the name. */
 static enum presence
-key_member(lua_State *L, int sure)
+table_key_member(lua_State *L, int sure)
 {
 	enum presence presence = FIELD_MISSING;
 	int item = lua_gettop(L) - 1;
 
 	lua_pushvalue(L, item + 1);
 	if (!lua_istable(L, item)) {
-		if (data_absent(L, item))
+		if (access_absent(L, item))
 			presence = FIELD_UNDER_NULL;
 		lua_pushnil(L);
 	} else if (lua_gettable(L, item) != LUA_TNIL ||
-	    (sure && key_is_null_member(L, item, item + 1)))
+	    (sure && table_key_is_null_member(L, item, item + 1)))
 		presence = FIELD_PRESENT;
 	lua_replace(L, item);
 	lua_settop(L, item);
@@ -63,15 +63,15 @@ key_member(lua_State *L, int sure)
  * know a null member from a missing one.
  */
 static enum presence
-key_field(lua_State *L, int name, int sure)
+table_key_field(lua_State *L, int name, int sure)
 {
-	struct span path = data_string(L, name);
+	struct span path = access_string(L, name);
 	const char *p = path.p, *end = p + path.len, *dot;
 	enum presence presence;
 
 	lua_pushvalue(L, -1);
 	lua_pushvalue(L, name);
-	presence = key_member(L, sure);
+	presence = table_key_member(L, sure);
 	if (presence != FIELD_MISSING || memchr(p, '.', path.len) == NULL) {
 		lua_remove(L, -2);
 		return (presence);
@@ -81,7 +81,7 @@ key_field(lua_State *L, int name, int sure)
 		if ((dot = memchr(p, '.', end - p)) == NULL)
 			dot = end;
 		lua_pushlstring(L, p, dot - p);
-		presence = key_member(L, sure);
+		presence = table_key_member(L, sure);
 		p = dot + 1;
 	} while (dot != end && presence == FIELD_PRESENT);
 	return (presence);
@@ -89,7 +89,7 @@ key_field(lua_State *L, int name, int sure)
 
 /* A field that no item has is misspelt, and must not end as a count of 0. */
 static void
-key_check_field(lua_State *L, int name, lua_Integer count)
+table_key_check_field(lua_State *L, int name, lua_Integer count)
 {
 	lua_Integer i, sample = 0;
 	const char *kind, *cure = "";
@@ -99,11 +99,11 @@ key_check_field(lua_State *L, int name, lua_Integer count)
 		args_fail(L, "a key is a field name or a function, got %s",
 		    args_kind(L, name));
 	/* When all went well, no result of call_tool or map_settled has it. */
-	if (data_equals(L, name, "error"))
+	if (access_equals(L, name, "error"))
 		return;
 	for (i = 1; i <= count; i++) {
 		lua_rawgeti(L, KEY_LIST, i);
-		presence = key_field(L, name, 1);
+		presence = table_key_field(L, name, 1);
 		lua_pop(L, 1);
 		if (presence == FIELD_PRESENT)
 			return;
@@ -116,11 +116,11 @@ key_check_field(lua_State *L, int name, lua_Integer count)
 		cure = "; if all may lack the field, pass a function";
 	kind = args_kind(L, -1);
 	args_fail(L, "no item has the field %s; item %I is %s%s",
-	    args_sample(L, data_push_text(L, name)), sample, kind, cure);
+	    args_sample(L, access_push_text(L, name)), sample, kind, cure);
 }
 
 static void
-key_check_function(lua_State *L, int flags)
+table_key_check_function(lua_State *L, int flags)
 {
 	lua_Debug about;
 
@@ -134,7 +134,7 @@ key_check_function(lua_State *L, int flags)
 }
 
 static void
-key_check(lua_State *L, const struct key_state *state)
+table_key_check(lua_State *L, const struct key_state *state)
 {
 	lua_Integer names, i;
 
@@ -143,21 +143,21 @@ key_check(lua_State *L, const struct key_state *state)
 			args_fail(L,
 			    "argument 2 must be a field name or a function");
 	} else if (value_is_callable(L, KEY_GIVEN))
-		key_check_function(L, state->flags);
-	else if (data_is_list(L, KEY_GIVEN) &&
+		table_key_check_function(L, state->flags);
+	else if (access_is_list(L, KEY_GIVEN) &&
 	    (names = lua_rawlen(L, KEY_GIVEN)) > 0)
 		for (i = 1; i <= names; i++) {
 			lua_rawgeti(L, KEY_GIVEN, i);
-			key_check_field(L, lua_gettop(L), state->count);
+			table_key_check_field(L, lua_gettop(L), state->count);
 			lua_pop(L, 1);
 		}
 	else
-		key_check_field(L, KEY_GIVEN, state->count);
+		table_key_check_field(L, KEY_GIVEN, state->count);
 }
 
 /* Replaces the item on top of the stack with the list of its named fields. */
 static void
-key_fields(lua_State *L)
+table_key_fields(lua_State *L)
 {
 	lua_Integer names = lua_rawlen(L, KEY_GIVEN), i;
 	int item = lua_gettop(L);
@@ -166,8 +166,8 @@ key_fields(lua_State *L)
 	for (i = 1; i <= names; i++) {
 		lua_rawgeti(L, KEY_GIVEN, i);
 		lua_pushvalue(L, item);
-		key_field(L, item + 2, 0);
-		data_add(L, item + 1);
+		table_key_field(L, item + 2, 0);
+		access_add(L, item + 1);
 		lua_pop(L, 1);
 	}
 	lua_remove(L, item);
@@ -175,9 +175,9 @@ key_fields(lua_State *L)
 
 /* Pops an item's key into the results; returns whether that ends the search. */
 static int
-key_keep(lua_State *L, lua_Integer i, int flags)
+table_key_keep(lua_State *L, lua_Integer i, int flags)
 {
-	int truth = data_truthy(L, -1);
+	int truth = access_truthy(L, -1);
 
 	if ((flags & KEY_TEST) && !lua_isnil(L, KEY_EXTRA)) {
 		truth = lua_rawequal(L, -1, KEY_EXTRA) ||
@@ -192,25 +192,26 @@ key_keep(lua_State *L, lua_Integer i, int flags)
 
 /* Goes on after item i, whose key is on top of the stack unless i is 0. */
 static int
-key_resume(lua_State *L, int status, lua_KContext i)
+table_key_resume(lua_State *L, int status, lua_KContext i)
 {
 	const struct key_state *state = lua_touserdata(L, KEY_STATE);
 	/* tonumber would take an index for a base. */
 	int indexed =
 	    lua_isfunction(L, KEY_GIVEN) && !lua_iscfunction(L, KEY_GIVEN);
 
-	while ((i == 0 || !key_keep(L, i, state->flags)) && i < state->count) {
+	while ((i == 0 || !table_key_keep(L, i, state->flags)) &&
+	    i < state->count) {
 		lua_rawgeti(L, KEY_LIST, ++i);
 		if (value_is_callable(L, KEY_GIVEN)) {
 			lua_pushvalue(L, KEY_GIVEN);
 			lua_insert(L, -2);
 			if (indexed)
 				lua_pushinteger(L, i);
-			lua_callk(L, 1 + indexed, 1, i, key_resume);
+			lua_callk(L, 1 + indexed, 1, i, table_key_resume);
 		} else if (lua_istable(L, KEY_GIVEN))
-			key_fields(L);
+			table_key_fields(L);
 		else if (!lua_isnil(L, KEY_GIVEN))
-			key_field(L, KEY_GIVEN, 0);
+			table_key_field(L, KEY_GIVEN, 0);
 	}
 	return (state->finish(L, i));
 }
@@ -220,15 +221,16 @@ key_resume(lua_State *L, int status, lua_KContext i)
  * told how many keys were found.
  */
 int
-key_apply(lua_State *L, int flags, int (*finish)(lua_State *, lua_Integer))
+table_key_apply(lua_State *L, int flags,
+    int (*finish)(lua_State *, lua_Integer))
 {
 	lua_Integer count = value_check_list(L, KEY_LIST);
 	struct key_state *state;
 
 	lua_settop(L, KEY_EXTRA);
 	value_new_array(L, 0);
-	state = data_scratch(L, 1, sizeof(*state));
+	state = access_scratch(L, 1, sizeof(*state));
 	*state = (struct key_state){ finish, count, flags };
-	key_check(L, state);
-	return (key_resume(L, LUA_OK, 0));
+	table_key_check(L, state);
+	return (table_key_resume(L, LUA_OK, 0));
 }

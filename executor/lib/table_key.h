@@ -1,5 +1,7 @@
-#ifndef LIB_KEY_H
-#define LIB_KEY_H
+/* What the helpers in table that take a key share. */
+
+#ifndef TABLE_KEY_H
+#define TABLE_KEY_H
 
 #include <lua.h>
 
@@ -18,6 +20,7 @@ enum key_slot {
 #define KEY_UNTIL_FALSE 0x8 /* or false */
 #define KEY_ORDER 0x10	    /* a function of two arguments is a mistake */
 
-int key_apply(lua_State *, int, int (*)(lua_State *, lua_Integer));
+int table_key_apply(lua_State *L, int flags,
+    int (*finish)(lua_State *L, lua_Integer count));
 
 #endif

@@ -2,27 +2,27 @@
 
 #include <math.h>
 
-#include "args.h"
 #include "access.h"
-#include "table_key.h"
+#include "args.h"
 #include "modules.h"
+#include "table_key.h"
 #include "value.h"
 
 static int
-object_keys(lua_State *L)
+table_object_keys(lua_State *L)
 {
 	args_table(L, 1);
-	data_push_keys(L, 1);
+	access_push_keys(L, 1);
 	return (1);
 }
 
 static int
-object_values(lua_State *L)
+table_object_values(lua_State *L)
 {
 	lua_Integer count, i;
 
 	args_table(L, 1);
-	count = data_push_keys(L, 1);
+	count = access_push_keys(L, 1);
 	for (i = 1; i <= count; i++) {
 		lua_rawgeti(L, -1, i);
 		lua_rawget(L, 1);
@@ -33,18 +33,18 @@ object_values(lua_State *L)
 
 /* An entry is {key, value} by name, and by position as in other languages. */
 static int
-object_entry_index(lua_State *L)
+table_object_entry_index(lua_State *L)
 {
 	lua_Integer place = lua_isinteger(L, 2) ? lua_tointeger(L, 2) : 0;
 
 	if (place != 1 && place != 2)
 		return (0);
-	data_field(L, 1, place == 1 ? "key" : "value");
+	access_field(L, 1, place == 1 ? "key" : "value");
 	return (1);
 }
 
 static int
-object_entries(lua_State *L)
+table_object_entries(lua_State *L)
 {
 	enum {
 		OBJECT = 1,
@@ -56,9 +56,9 @@ object_entries(lua_State *L)
 	args_table(L, OBJECT);
 	lua_settop(L, OBJECT);
 	lua_createtable(L, 0, 1);
-	lua_pushcfunction(L, object_entry_index);
+	lua_pushcfunction(L, table_object_entry_index);
 	lua_setfield(L, METATABLE, "__index");
-	count = data_push_keys(L, OBJECT);
+	count = access_push_keys(L, OBJECT);
 	for (i = 1; i <= count; i++) {
 		lua_createtable(L, 0, 2);
 		lua_rawgeti(L, RESULT, i);
@@ -75,7 +75,7 @@ object_entries(lua_State *L)
 
 /* Copies the members of an argument, null ones too, and notes new keys. */
 static void
-object_overlay(lua_State *L, int from, int to, int order, int seen)
+table_object_overlay(lua_State *L, int from, int to, int order, int seen)
 {
 	lua_Integer count, i;
 	int key = lua_gettop(L) + 2;
@@ -97,7 +97,7 @@ object_overlay(lua_State *L, int from, int to, int order, int seen)
 		if (lua_rawget(L, seen) != LUA_TNIL)
 			continue;
 		lua_pushvalue(L, key);
-		data_add(L, order);
+		access_add(L, order);
 		lua_pushvalue(L, key);
 		lua_pushboolean(L, 1);
 		lua_rawset(L, seen);
@@ -106,7 +106,7 @@ object_overlay(lua_State *L, int from, int to, int order, int seen)
 }
 
 static int
-object_merge(lua_State *L)
+table_object_merge(lua_State *L)
 {
 	int count = lua_gettop(L), arg;
 
@@ -114,19 +114,20 @@ object_merge(lua_State *L)
 	lua_newtable(L);
 	lua_newtable(L);
 	for (arg = 1; arg <= count; arg++)
-		if (!data_absent(L, arg))
-			object_overlay(L, arg, count + 3, count + 2, count + 1);
+		if (!access_absent(L, arg))
+			table_object_overlay(L, arg, count + 3, count + 2,
+			    count + 1);
 	value_set_keys(L, count + 3, count + 2);
 	return (1);
 }
 
 /* Pushes an item's key as an object can hold it.  Returns 0 if it is null. */
 static int
-object_push_key(lua_State *L, lua_Integer item)
+table_object_push_key(lua_State *L, lua_Integer item)
 {
 	int type = lua_rawgeti(L, KEY_RESULTS, item);
 
-	if (data_absent(L, -1)) {
+	if (access_absent(L, -1)) {
 		lua_pop(L, 1);
 		lua_pushliteral(L, "null");
 		return (0);
@@ -148,33 +149,33 @@ enum {
 };
 
 static int
-object_group_finish(lua_State *L, lua_Integer count)
+table_object_group_finish(lua_State *L, lua_Integer count)
 {
 	lua_Integer i;
 
 	value_new_object(L, 0);
 	for (i = 1; i <= count; i++, lua_settop(L, OBJECT_RESULT)) {
-		object_push_key(L, i);
+		table_object_push_key(L, i);
 		lua_pushvalue(L, OBJECT_KEY);
 		if (lua_rawget(L, OBJECT_RESULT) == LUA_TNIL) {
 			lua_pop(L, 1);
 			value_new_array(L, 1);
 		}
 		lua_rawgeti(L, KEY_LIST, i);
-		data_add(L, OBJECT_GROUP);
+		access_add(L, OBJECT_GROUP);
 		lua_rawset(L, OBJECT_RESULT);
 	}
 	return (1);
 }
 
 static int
-object_index_finish(lua_State *L, lua_Integer count)
+table_object_index_finish(lua_State *L, lua_Integer count)
 {
 	lua_Integer i;
 
 	value_new_object(L, 0);
 	for (i = 1; i <= count; i++, lua_settop(L, OBJECT_RESULT))
-		if (object_push_key(L, i)) {
+		if (table_object_push_key(L, i)) {
 			lua_rawgeti(L, KEY_LIST, i);
 			lua_rawset(L, OBJECT_RESULT);
 		}
@@ -182,13 +183,13 @@ object_index_finish(lua_State *L, lua_Integer count)
 }
 
 static int
-object_count_finish(lua_State *L, lua_Integer count)
+table_object_count_finish(lua_State *L, lua_Integer count)
 {
 	lua_Integer i;
 
 	value_new_object(L, 0);
 	for (i = 1; i <= count; i++) {
-		object_push_key(L, i);
+		table_object_push_key(L, i);
 		lua_pushvalue(L, OBJECT_KEY);
 		lua_rawget(L, OBJECT_RESULT);
 		lua_pushinteger(L, lua_tointeger(L, OBJECT_GROUP) + 1);
@@ -199,30 +200,30 @@ object_count_finish(lua_State *L, lua_Integer count)
 }
 
 static int
-object_group_by(lua_State *L)
+table_object_group_by(lua_State *L)
 {
-	return (key_apply(L, 0, object_group_finish));
+	return (table_key_apply(L, 0, table_object_group_finish));
 }
 
 static int
-object_index_by(lua_State *L)
+table_object_index_by(lua_State *L)
 {
-	return (key_apply(L, 0, object_index_finish));
+	return (table_key_apply(L, 0, table_object_index_finish));
 }
 
 static int
-object_count_by(lua_State *L)
+table_object_count_by(lua_State *L)
 {
-	return (key_apply(L, 0, object_count_finish));
+	return (table_key_apply(L, 0, table_object_count_finish));
 }
 
-const luaL_Reg object_functions[] = {
-	{ "count_by", object_count_by },
-	{ "entries", object_entries },
-	{ "group_by", object_group_by },
-	{ "index_by", object_index_by },
-	{ "keys", object_keys },
-	{ "merge", object_merge },
-	{ "values", object_values },
+const luaL_Reg table_object_functions[] = {
+	{ "count_by", table_object_count_by },
+	{ "entries", table_object_entries },
+	{ "group_by", table_object_group_by },
+	{ "index_by", table_object_index_by },
+	{ "keys", table_object_keys },
+	{ "merge", table_object_merge },
+	{ "values", table_object_values },
 	{ NULL, NULL },
 };

@@ -2,10 +2,11 @@
 
 #include <math.h>
 
-#include "args.h"
 #include "access.h"
-#include "table_key.h"
+#include "args.h"
 #include "modules.h"
+#include "sort.h"
+#include "table_key.h"
 #include "value.h"
 
 #define ORDER_WIDTH 16 /* the most parts that a key may have */
@@ -34,24 +35,24 @@ struct order {
 
 /* A long double holds any integer and any double. */
 static long double
-order_number(const struct part *part)
+table_order_number(const struct part *part)
 {
 	return (part->type == ORDER_FLOAT ? (long double)part->number :
 					    (long double)part->integer);
 }
 
 static int
-order_compare_parts(const struct part *a, const struct part *b)
+table_order_compare_parts(const struct part *a, const struct part *b)
 {
 	if (a->type != ORDER_STRING)
-		return ((order_number(a) > order_number(b)) -
-		    (order_number(a) < order_number(b)));
+		return ((table_order_number(a) > table_order_number(b)) -
+		    (table_order_number(a) < table_order_number(b)));
 	return (value_compare_text(a->text, b->text));
 }
 
 /* Null is last in either direction. */
 static int
-order_compare(size_t left, size_t right, const void *context)
+table_order_compare(size_t left, size_t right, const void *context)
 {
 	const struct order *order = context;
 	const struct part *a = order->parts + left * order->width;
@@ -65,16 +66,17 @@ order_compare(size_t left, size_t right, const void *context)
 			    (a->type == ORDER_NULL) - (b->type == ORDER_NULL);
 		else
 			sign = order->descending[i] ?
-			    order_compare_parts(b, a) :
-			    order_compare_parts(a, b);
+			    table_order_compare_parts(b, a) :
+			    table_order_compare_parts(a, b);
 	return (sign);
 }
 
 /* Reads the value on top; *type is what the other items have in that place. */
 static void
-order_read_part(lua_State *L, lua_Integer item, struct part *part, int *type)
+table_order_read_part(lua_State *L, lua_Integer item, struct part *part,
+    int *type)
 {
-	if (data_absent(L, -1))
+	if (access_absent(L, -1))
 		return;
 	if (lua_isboolean(L, -1))
 		*part = (struct part){ ORDER_BOOLEAN,
@@ -84,7 +86,7 @@ order_read_part(lua_State *L, lua_Integer item, struct part *part, int *type)
 			.integer = lua_tointeger(L, -1) };
 	else if (lua_type(L, -1) == LUA_TSTRING)
 		*part =
-		    (struct part){ ORDER_STRING, .text = data_string(L, -1) };
+		    (struct part){ ORDER_STRING, .text = access_string(L, -1) };
 	else if (lua_type(L, -1) != LUA_TNUMBER)
 		args_fail(L,
 		    "the key of item %I is %s, which has no order; give a "
@@ -105,9 +107,9 @@ order_read_part(lua_State *L, lua_Integer item, struct part *part, int *type)
 
 /* How many parts the key on top has, or -1 if it is no list. */
 static lua_Integer
-order_width(lua_State *L)
+table_order_width(lua_State *L)
 {
-	lua_Integer width = data_tuple_length(L, -1);
+	lua_Integer width = access_tuple_length(L, -1);
 
 	if (width > ORDER_WIDTH)
 		args_fail(L, "a key has at most %d parts", ORDER_WIDTH);
@@ -116,7 +118,7 @@ order_width(lua_State *L)
 
 /* Pushes the parts, and a list that keeps their strings from the collector. */
 static void
-order_read(lua_State *L, struct order *order, lua_Integer count)
+table_order_read(lua_State *L, struct order *order, lua_Integer count)
 {
 	int types[ORDER_WIDTH] = { LUA_TNIL }, strings;
 	lua_Integer width, i, j;
@@ -125,33 +127,33 @@ order_read(lua_State *L, struct order *order, lua_Integer count)
 	order->width = 1;
 	for (i = 1; i <= count; i++, lua_pop(L, 1)) {
 		lua_rawgeti(L, KEY_RESULTS, i);
-		if ((width = order_width(L)) > (lua_Integer)order->width)
+		if ((width = table_order_width(L)) > (lua_Integer)order->width)
 			order->width = width;
 	}
-	order->parts = data_scratch(L, count, order->width * sizeof(*part));
+	order->parts = access_scratch(L, count, order->width * sizeof(*part));
 	lua_newtable(L);
 	strings = lua_gettop(L);
 	for (i = 1; i <= count; i++, lua_settop(L, strings)) {
 		part = order->parts + (i - 1) * order->width;
 		lua_rawgeti(L, KEY_RESULTS, i);
-		if (order_width(L) == -1) {
-			order_read_part(L, i, part, types);
+		if (table_order_width(L) == -1) {
+			table_order_read_part(L, i, part, types);
 			continue;
 		}
 		for (j = 0; j < (lua_Integer)order->width; j++) {
 			lua_rawgeti(L, strings + 1, j + 1);
-			order_read_part(L, i, part + j, types + j);
-			data_add(L, strings);
+			table_order_read_part(L, i, part + j, types + j);
+			access_add(L, strings);
 		}
 	}
 }
 
 static int
-order_direction(lua_State *L, int at)
+table_order_direction(lua_State *L, int at)
 {
-	if (data_equals(L, at, "desc") || data_equals(L, at, "DESC"))
+	if (access_equals(L, at, "desc") || access_equals(L, at, "DESC"))
 		return (1);
-	if (data_equals(L, at, "asc") || data_equals(L, at, "ASC"))
+	if (access_equals(L, at, "asc") || access_equals(L, at, "ASC"))
 		return (0);
 	if (!lua_isnil(L, at) && !lua_isboolean(L, at))
 		args_fail(L,
@@ -162,9 +164,9 @@ order_direction(lua_State *L, int at)
 }
 
 static int
-order_sort_finish(lua_State *L, lua_Integer count)
+table_order_sort_finish(lua_State *L, lua_Integer count)
 {
-	int many = data_is_list(L, KEY_EXTRA), result;
+	int many = access_is_list(L, KEY_EXTRA), result;
 	struct order order;
 	size_t *sorted;
 	lua_Integer i;
@@ -172,49 +174,50 @@ order_sort_finish(lua_State *L, lua_Integer count)
 	for (i = 0; i < ORDER_WIDTH; i++, lua_settop(L, KEY_STATE)) {
 		if (many)
 			lua_rawgeti(L, KEY_EXTRA, i + 1);
-		order.descending[i] = order_direction(L, many ? -1 : KEY_EXTRA);
+		order.descending[i] =
+		    table_order_direction(L, many ? -1 : KEY_EXTRA);
 	}
-	order_read(L, &order, count);
-	sorted = data_sort(L, count, order_compare, &order);
+	table_order_read(L, &order, count);
+	sorted = sort_places(L, count, table_order_compare, &order);
 	value_new_array(L, 0);
 	result = lua_gettop(L);
 	for (i = 0; i < count; i++) {
 		lua_rawgeti(L, KEY_LIST, sorted[i] + 1);
-		data_add(L, result);
+		access_add(L, result);
 	}
 	return (1);
 }
 
 static int
-order_sort_by(lua_State *L)
+table_order_sort_by(lua_State *L)
 {
 	/* sort_by(numbers, "desc") names no field. */
 	if (lua_gettop(L) == 2 && lua_istable(L, KEY_LIST) &&
-	    (data_equals(L, 2, "desc") || data_equals(L, 2, "asc"))) {
+	    (access_equals(L, 2, "desc") || access_equals(L, 2, "asc"))) {
 		if (lua_rawgeti(L, KEY_LIST, 1) != LUA_TTABLE) {
 			lua_pushnil(L);
 			lua_insert(L, KEY_GIVEN);
 		}
 		lua_pop(L, 1);
 	}
-	return (key_apply(L, KEY_ORDER, order_sort_finish));
+	return (table_key_apply(L, KEY_ORDER, table_order_sort_finish));
 }
 
 /* The item that sort_by would put first, unless its key is null. */
 static int
-order_first(lua_State *L, lua_Integer count, int descending)
+table_order_first(lua_State *L, lua_Integer count, int descending)
 {
 	struct order order;
 	lua_Integer best = 0, i;
 
 	for (i = 0; i < ORDER_WIDTH; i++)
 		order.descending[i] = descending;
-	order_read(L, &order, count);
+	table_order_read(L, &order, count);
 	for (i = 1; i < count; i++)
-		if (order_compare(i, best, &order) < 0)
+		if (table_order_compare(i, best, &order) < 0)
 			best = i;
 	lua_rawgeti(L, KEY_RESULTS, best + 1);
-	if (data_absent(L, -1))
+	if (access_absent(L, -1))
 		lua_pushnil(L);
 	else
 		lua_rawgeti(L, KEY_LIST, best + 1);
@@ -222,32 +225,32 @@ order_first(lua_State *L, lua_Integer count, int descending)
 }
 
 static int
-order_min_finish(lua_State *L, lua_Integer count)
+table_order_min_finish(lua_State *L, lua_Integer count)
 {
-	return (order_first(L, count, 0));
+	return (table_order_first(L, count, 0));
 }
 
 static int
-order_max_finish(lua_State *L, lua_Integer count)
+table_order_max_finish(lua_State *L, lua_Integer count)
 {
-	return (order_first(L, count, 1));
+	return (table_order_first(L, count, 1));
 }
 
 static int
-order_min_by(lua_State *L)
+table_order_min_by(lua_State *L)
 {
-	return (key_apply(L, KEY_ORDER, order_min_finish));
+	return (table_key_apply(L, KEY_ORDER, table_order_min_finish));
 }
 
 static int
-order_max_by(lua_State *L)
+table_order_max_by(lua_State *L)
 {
-	return (key_apply(L, KEY_ORDER, order_max_finish));
+	return (table_key_apply(L, KEY_ORDER, table_order_max_finish));
 }
 
-const luaL_Reg order_functions[] = {
-	{ "max_by", order_max_by },
-	{ "min_by", order_min_by },
-	{ "sort_by", order_sort_by },
+const luaL_Reg table_order_functions[] = {
+	{ "max_by", table_order_max_by },
+	{ "min_by", table_order_min_by },
+	{ "sort_by", table_order_sort_by },
 	{ NULL, NULL },
 };

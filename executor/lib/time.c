@@ -7,6 +7,7 @@
 
 #include "args.h"
 #include "calendar.h"
+#include "date.h"
 #include "modules.h"
 
 /* The year 5138 in seconds, and 1973 in milliseconds. */
@@ -62,7 +63,7 @@ time_split(lua_State *L, int arg, struct tm *tm)
 			args_fail(L, "cannot read %s as an offset: %s",
 			    args_sample(L, args_text(L, arg)), why);
 	}
-	date_split((int64_t)floor(time_push(L, 1)) + offset, tm);
+	calendar_split((int64_t)floor(time_push(L, 1)) + offset, tm);
 	lua_pop(L, 1);
 	return (offset);
 }
@@ -195,12 +196,12 @@ time_start_of(lua_State *L)
 	offset = time_split(L, 3, &tm);
 	if (unit <= QUARTER)
 		tm.tm_mon -= tm.tm_mon % (unit == YEAR ? 12 : 3);
-	days = date_days(tm.tm_year + 1900, tm.tm_mon + 1,
+	days = calendar_days(tm.tm_year + 1900, tm.tm_mon + 1,
 	    unit <= MONTH ? 1 : tm.tm_mday);
 	if (unit == WEEK)
 		days -= (tm.tm_wday + 6) % 7;
 	lua_pushinteger(L,
-	    days * DATE_DAY + (unit >= HOUR ? 3600 * tm.tm_hour : 0) +
+	    days * CALENDAR_DAY + (unit >= HOUR ? 3600 * tm.tm_hour : 0) +
 		(unit == MINUTE ? 60 * tm.tm_min : 0) - offset);
 	return (1);
 }

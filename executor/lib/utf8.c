@@ -14,7 +14,7 @@
 static const struct {
 	utf8proc_int32_t code;
 	char plain[4];
-} unicode_letters[] = { { 0xc6, "AE" }, { 0xd0, "D" }, { 0xd8, "O" },
+} utf8_letters[] = { { 0xc6, "AE" }, { 0xd0, "D" }, { 0xd8, "O" },
 	{ 0xde, "Th" }, { 0xdf, "ss" }, { 0xe6, "ae" }, { 0xf0, "d" },
 	{ 0xf8, "o" }, { 0xfe, "th" }, { 0x110, "D" }, { 0x111, "d" },
 	{ 0x126, "H" }, { 0x127, "h" }, { 0x131, "i" }, { 0x141, "L" },
@@ -22,7 +22,7 @@ static const struct {
 
 /* Takes one character from valid text. */
 static utf8proc_int32_t
-unicode_next(struct span *text)
+utf8_next(struct span *text)
 {
 	utf8proc_int32_t code;
 	utf8proc_ssize_t len;
@@ -35,7 +35,7 @@ unicode_next(struct span *text)
 }
 
 static void
-unicode_add(luaL_Buffer *out, utf8proc_int32_t code)
+utf8_add(luaL_Buffer *out, utf8proc_int32_t code)
 {
 	utf8proc_uint8_t bytes[4];
 
@@ -43,13 +43,13 @@ unicode_add(luaL_Buffer *out, utf8proc_int32_t code)
 }
 
 static int
-unicode_is_cased(utf8proc_int32_t code)
+utf8_is_cased(utf8proc_int32_t code)
 {
 	return (utf8proc_tolower(code) != utf8proc_toupper(code));
 }
 
 static int
-unicode_lower(lua_State *L)
+utf8_lower(lua_State *L)
 {
 	struct span text = args_utf8(L, 1), ahead;
 	utf8proc_int32_t code, before;
@@ -57,20 +57,20 @@ unicode_lower(lua_State *L)
 
 	luaL_buffinit(L, &out);
 	for (before = ' '; text.len > 0; before = code) {
-		code = unicode_next(&text);
+		code = utf8_next(&text);
 		ahead = text;
-		if (code == CAPITAL_SIGMA && unicode_is_cased(before) &&
-		    (ahead.len == 0 || !unicode_is_cased(unicode_next(&ahead))))
-			unicode_add(&out, FINAL_SIGMA);
+		if (code == CAPITAL_SIGMA && utf8_is_cased(before) &&
+		    (ahead.len == 0 || !utf8_is_cased(utf8_next(&ahead))))
+			utf8_add(&out, FINAL_SIGMA);
 		else
-			unicode_add(&out, utf8proc_tolower(code));
+			utf8_add(&out, utf8proc_tolower(code));
 	}
 	luaL_pushresult(&out);
 	return (1);
 }
 
 static int
-unicode_upper(lua_State *L)
+utf8_upper(lua_State *L)
 {
 	struct span text = args_utf8(L, 1);
 	utf8proc_int32_t code;
@@ -78,23 +78,23 @@ unicode_upper(lua_State *L)
 
 	luaL_buffinit(L, &out);
 	while (text.len > 0)
-		if ((code = unicode_next(&text)) == SHARP_S)
+		if ((code = utf8_next(&text)) == SHARP_S)
 			luaL_addstring(&out, "SS");
 		else
-			unicode_add(&out, utf8proc_toupper(code));
+			utf8_add(&out, utf8proc_toupper(code));
 	luaL_pushresult(&out);
 	return (1);
 }
 
 /* Marks outside this block are part of a letter, as in Hindi or Japanese. */
 static int
-unicode_is_accent(utf8proc_int32_t code)
+utf8_is_accent(utf8proc_int32_t code)
 {
 	return (code >= 0x300 && code <= 0x36f);
 }
 
 static void
-unicode_add_plain(luaL_Buffer *out, utf8proc_int32_t code)
+utf8_add_plain(luaL_Buffer *out, utf8proc_int32_t code)
 {
 	utf8proc_int32_t parts[DECOMPOSED_MAX];
 	utf8proc_ssize_t count;
@@ -103,32 +103,32 @@ unicode_add_plain(luaL_Buffer *out, utf8proc_int32_t code)
 	count = utf8proc_decompose_char(code, parts, nitems(parts),
 	    UTF8PROC_DECOMPOSE, NULL);
 	/* U+0338 is no accent: it turns = into its opposite. */
-	if (count > 1 && unicode_is_accent(parts[1]) && parts[1] != 0x338)
+	if (count > 1 && utf8_is_accent(parts[1]) && parts[1] != 0x338)
 		code = parts[0];
-	for (i = 0; i < nitems(unicode_letters); i++)
-		if (unicode_letters[i].code == code) {
-			luaL_addstring(out, unicode_letters[i].plain);
+	for (i = 0; i < nitems(utf8_letters); i++)
+		if (utf8_letters[i].code == code) {
+			luaL_addstring(out, utf8_letters[i].plain);
 			return;
 		}
-	if (!unicode_is_accent(code))
-		unicode_add(out, code);
+	if (!utf8_is_accent(code))
+		utf8_add(out, code);
 }
 
 static int
-unicode_unaccent(lua_State *L)
+utf8_unaccent(lua_State *L)
 {
 	struct span text = args_utf8(L, 1);
 	luaL_Buffer out;
 
 	luaL_buffinit(L, &out);
 	while (text.len > 0)
-		unicode_add_plain(&out, unicode_next(&text));
+		utf8_add_plain(&out, utf8_next(&text));
 	luaL_pushresult(&out);
 	return (1);
 }
 
 static int
-unicode_sub(lua_State *L)
+utf8_sub(lua_State *L)
 {
 	struct span text = args_utf8(L, 1), rest;
 	lua_Integer first = luaL_checkinteger(L, 2), count = 0, i;
@@ -136,23 +136,23 @@ unicode_sub(lua_State *L)
 
 	if (first < 0 || last < 0)
 		for (rest = text; rest.len > 0; count++)
-			unicode_next(&rest);
+			utf8_next(&rest);
 	if (first < 0)
 		first += count + 1;
 	if (last < 0)
 		last += count + 1;
 	for (i = 1; i < first && text.len > 0; i++)
-		unicode_next(&text);
+		utf8_next(&text);
 	for (rest = text; i <= last && rest.len > 0; i++)
-		unicode_next(&rest);
+		utf8_next(&rest);
 	lua_pushlstring(L, text.p, rest.p - text.p);
 	return (1);
 }
 
-const luaL_Reg unicode_functions[] = {
-	{ "lower", unicode_lower },
-	{ "sub", unicode_sub },
-	{ "unaccent", unicode_unaccent },
-	{ "upper", unicode_upper },
+const luaL_Reg utf8_functions[] = {
+	{ "lower", utf8_lower },
+	{ "sub", utf8_sub },
+	{ "unaccent", utf8_unaccent },
+	{ "upper", utf8_upper },
 	{ NULL, NULL },
 };

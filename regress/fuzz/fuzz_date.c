@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "fuzz.h"
 #include "calendar.h"
+#include "date.h"
+#include "fuzz.h"
 
 void
 fuzz_date(struct span input)
@@ -17,12 +18,12 @@ fuzz_date(struct span input)
 	int offset;
 
 	if (date_parse_offset(input, &offset) == NULL)
-		REQUIRE(abs(offset) < DATE_DAY && offset % 60 == 0);
+		REQUIRE(abs(offset) < CALENDAR_DAY && offset % 60 == 0);
 	if (date_parse(input, &at) != NULL)
 		return;
 	REQUIRE(at.nanoseconds >= 0 && at.nanoseconds < 1000000000);
 
-	date_split(seconds = at.seconds, &ours);
+	calendar_split(seconds = at.seconds, &ours);
 	REQUIRE(gmtime_r(&seconds, &theirs) != NULL);
 	REQUIRE(ours.tm_year == theirs.tm_year &&
 	    ours.tm_mon == theirs.tm_mon && ours.tm_mday == theirs.tm_mday &&

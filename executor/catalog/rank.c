@@ -8,8 +8,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "describe_rank.h"
 #include "access.h"
+#include "rank.h"
+#include "sort.h"
 #include "value.h"
 
 #define RANK_WORDS 24
@@ -122,7 +123,7 @@ static void
 rank_text(lua_State *L, const struct query *query, struct match *match,
     float weight)
 {
-	struct span text = data_string(L, -1), word, root, stem;
+	struct span text = access_string(L, -1), word, root, stem;
 	size_t at, i;
 	float found;
 
@@ -160,10 +161,10 @@ rank_schema(lua_State *L, const struct query *query, struct match *match,
 		return;
 	luaL_checkstack(L, LUA_MINSTACK, NULL);
 	for (lua_pushnil(L); lua_next(L, -2);) {
-		if (lua_isinteger(L, -2) || data_equals(L, -2, "description"))
+		if (lua_isinteger(L, -2) || access_equals(L, -2, "description"))
 			rank_text(L, query, match, WEIGHT_SCHEMA);
 		rank_schema(L, query, match, depth + 1,
-		    !is_properties && data_equals(L, -2, "properties"));
+		    !is_properties && access_equals(L, -2, "properties"));
 		lua_pop(L, 1);
 		if (is_properties)
 			rank_text(L, query, match, WEIGHT_SCHEMA);
@@ -189,19 +190,19 @@ rank_tool(lua_State *L, const struct query *query, struct span text,
 {
 	int tool = lua_gettop(L);
 
-	data_field(L, tool, "name");
+	access_field(L, tool, "name");
 	rank_text(L, query, match, WEIGHT_NAME);
 	/* Of names that match alike, the shortest has least else in it. */
 	match->score = 0.01 / (double)(1 + lua_rawlen(L, -1));
-	if (rank_is_name(text, data_string(L, -1)))
+	if (rank_is_name(text, access_string(L, -1)))
 		match->score += query->count == 1 ? WEIGHT_NAME : WEIGHT_EXACT;
-	data_field(L, tool, "title");
+	access_field(L, tool, "title");
 	rank_text(L, query, match, WEIGHT_DESCRIPTION);
-	data_field(L, tool, "description");
+	access_field(L, tool, "description");
 	rank_text(L, query, match, WEIGHT_DESCRIPTION);
-	data_field(L, tool, "inputSchema");
+	access_field(L, tool, "inputSchema");
 	rank_schema(L, query, match, 0, 0);
-	data_field(L, tool, "outputSchema");
+	access_field(L, tool, "outputSchema");
 	rank_schema(L, query, match, 0, 0);
 	lua_settop(L, tool);
 }
@@ -226,7 +227,7 @@ rank_push_matches(lua_State *L, int tools, struct span text)
 	double rarity, least = 0.02;
 
 	value_new_array(L, 0);
-	matches = data_scratch(L, count, sizeof(*matches));
+	matches = access_scratch(L, count, sizeof(*matches));
 	rank_read_query(&query, text);
 	for (i = 0; i < count; i++, lua_pop(L, 1)) {
 		lua_rawgeti(L, tools, i + 1);
@@ -239,11 +240,11 @@ rank_push_matches(lua_State *L, int tools, struct span text)
 		for (i = 0; i < count; i++)
 			matches[i].score += rarity * matches[i].weights[word];
 	}
-	order = data_sort(L, count, rank_compare, matches);
+	order = sort_places(L, count, rank_compare, matches);
 	for (i = 0; i < count && matches[order[i]].score >= least; i++) {
 		least = fmax(least, RANK_CUTOFF * matches[order[i]].score);
 		lua_rawgeti(L, tools, order[i] + 1);
-		data_add(L, result);
+		access_add(L, result);
 	}
 	lua_settop(L, result);
 	return (i);

@@ -7,47 +7,47 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bounded_text.h"
 #include "proto.h"
 #include "scan.h"
+#include "textbuf.h"
 
-/* Pushes the sheet's memory. */
+/* Pushes the buffer's memory. */
 void
-sheet_open(lua_State *L, struct sheet *sheet, size_t size)
+textbuf_open(lua_State *L, struct textbuf *out, size_t size)
 {
-	*sheet =
-	    (struct sheet){ lua_newuserdatauv(L, size + 1, 0), 0, size, 0 };
-	sheet->text[0] = '\0';
+	*out =
+	    (struct textbuf){ lua_newuserdatauv(L, size + 1, 0), 0, size, 0 };
+	out->text[0] = '\0';
 }
 
 void
-sheet_rewind(struct sheet *sheet, size_t len)
+textbuf_rewind(struct textbuf *out, size_t len)
 {
-	sheet->text[sheet->len = len] = '\0';
-	sheet->full = 0;
+	out->text[out->len = len] = '\0';
+	out->full = 0;
 }
 
 /* All or nothing, so that no character is cut. */
 void
-sheet_add(struct sheet *sheet, struct span text)
+textbuf_add(struct textbuf *out, struct span text)
 {
-	if (sheet->full || sheet->len + text.len > sheet->size) {
-		sheet->full = 1;
+	if (out->full || out->len + text.len > out->size) {
+		out->full = 1;
 		return;
 	}
-	memcpy(sheet->text + sheet->len, text.p, text.len);
-	sheet_rewind(sheet, sheet->len + text.len);
+	memcpy(out->text + out->len, text.p, text.len);
+	textbuf_rewind(out, out->len + text.len);
 }
 
 void
-sheet_puts(struct sheet *sheet, const char *text)
+textbuf_puts(struct textbuf *out, const char *text)
 {
-	sheet_add(sheet, (struct span){ text, strlen(text) });
+	textbuf_add(out, (struct span){ text, strlen(text) });
 }
 
 /* For our own short phrases. */
 void
-sheet_printf(struct sheet *sheet, const char *format, ...)
+textbuf_printf(struct textbuf *out, const char *format, ...)
 {
 	char text[256];
 	va_list ap;
@@ -55,28 +55,28 @@ sheet_printf(struct sheet *sheet, const char *format, ...)
 	va_start(ap, format);
 	vsnprintf(text, sizeof(text), format, ap);
 	va_end(ap);
-	sheet_puts(sheet, text);
+	textbuf_puts(out, text);
 }
 
 /* About so many bytes of the text, on one line. */
 void
-sheet_prose(struct sheet *sheet, struct span text, size_t most)
+textbuf_prose(struct textbuf *out, struct span text, size_t most)
 {
-	size_t start = sheet->len, i;
+	size_t start = out->len, i;
 	int len, gap = 0;
 
-	for (i = 0; i < text.len && !sheet->full; i += len < 0 ? -len : len) {
+	for (i = 0; i < text.len && !out->full; i += len < 0 ? -len : len) {
 		len = scan_utf8(text.p + i, text.len - i);
 		if (text.p[i] == ' ' || iscntrl((unsigned char)text.p[i])) {
-			gap = sheet->len > start;
+			gap = out->len > start;
 			continue;
 		}
-		if (sheet->len - start >= most) {
-			sheet_puts(sheet, "...");
+		if (out->len - start >= most) {
+			textbuf_puts(out, "...");
 			break;
 		}
-		sheet_puts(sheet, gap ? " " : "");
-		sheet_add(sheet,
+		textbuf_puts(out, gap ? " " : "");
+		textbuf_add(out,
 		    len < 0 ? SPAN("?") : (struct span){ text.p + i, len });
 		gap = 0;
 	}
@@ -84,28 +84,28 @@ sheet_prose(struct sheet *sheet, struct span text, size_t most)
 
 /* About so many bytes of the text, as a Lua string. */
 void
-sheet_quote(struct sheet *sheet, struct span text, size_t most)
+textbuf_quote(struct textbuf *out, struct span text, size_t most)
 {
 	unsigned char c;
 	size_t i;
 	int len;
 
-	sheet_puts(sheet, "\"");
+	textbuf_puts(out, "\"");
 	for (i = 0; i < text.len && i < most; i += len < 0 ? 1 : len) {
 		len = scan_utf8(text.p + i, text.len - i);
 		if ((c = text.p[i]) == '"' || c == '\\' || c == '\n')
-			sheet_printf(sheet, "\\%c", c == '\n' ? 'n' : c);
+			textbuf_printf(out, "\\%c", c == '\n' ? 'n' : c);
 		else if (len < 0 || iscntrl(c))
-			sheet_printf(sheet, "\\x%02x", c);
+			textbuf_printf(out, "\\x%02x", c);
 		else
-			sheet_add(sheet, (struct span){ text.p + i, len });
+			textbuf_add(out, (struct span){ text.p + i, len });
 	}
-	sheet_puts(sheet, i < text.len ? "\"..." : "\"");
+	textbuf_puts(out, i < text.len ? "\"..." : "\"");
 }
 
 /* Whether it may follow a dot in Lua. */
 int
-sheet_is_name(struct span text)
+textbuf_is_name(struct span text)
 {
 	static const char keywords[][9] = { "and", "break", "do", "else",
 		"elseif", "end", "false", "for", "function", "goto", "if", "in",
@@ -128,13 +128,13 @@ sheet_is_name(struct span text)
 
 /* A key as a table constructor needs it. */
 void
-sheet_key(struct sheet *sheet, struct span key)
+textbuf_key(struct textbuf *out, struct span key)
 {
-	if (sheet_is_name(key)) {
-		sheet_add(sheet, key);
+	if (textbuf_is_name(key)) {
+		textbuf_add(out, key);
 		return;
 	}
-	sheet_puts(sheet, "[");
-	sheet_quote(sheet, key, TOOL_NAME_MAX);
-	sheet_puts(sheet, "]");
+	textbuf_puts(out, "[");
+	textbuf_quote(out, key, TOOL_NAME_MAX);
+	textbuf_puts(out, "]");
 }
