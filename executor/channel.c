@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "channel.h"
+#include "clock.h"
 #include "memory.h"
 #include "proto.h"
 
@@ -19,17 +20,6 @@ channel_init(void)
 {
 	imsgbuf_init(&channel, CHANNEL_FD);
 	imsgbuf_set_maxsize(&channel, UINT32_MAX);
-}
-
-/* In nanoseconds, as deadlines are. */
-uint64_t
-channel_now(void)
-{
-	struct timespec now;
-
-	if (clock_gettime(CLOCK_MONOTONIC, &now) == -1)
-		_exit(1);
-	return ((uint64_t)now.tv_sec * NANOSECONDS + now.tv_nsec);
 }
 
 static void
@@ -51,7 +41,8 @@ channel_poll(short events, uint64_t deadline)
 	struct timespec left = { 0, 0 };
 	uint64_t now;
 
-	if (deadline != CHANNEL_FOREVER && (now = channel_now()) < deadline) {
+	if (deadline != CHANNEL_FOREVER &&
+	    (now = clock_monotonic()) < deadline) {
 		left.tv_sec = (deadline - now) / NANOSECONDS;
 		left.tv_nsec = (deadline - now) % NANOSECONDS;
 	}

@@ -8,7 +8,6 @@
 #define CHANNEL_FOREVER UINT64_MAX
 
 void channel_init(void);
-uint64_t channel_now(void);
 void channel_queue(int, uint32_t, const struct span *, size_t);
 void channel_flush(void);
 int channel_get(struct imsg *);

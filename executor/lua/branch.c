@@ -73,22 +73,21 @@ branch_wake(void *sleeper)
 
 /* Pushes an idle wait, which must stay on the stack while it is pending. */
 struct wait *
-branch_new_wait(lua_State *L, uint64_t deadline)
+branch_new_wait(lua_State *L)
 {
 	struct wait *w = lua_newuserdatauv(L, sizeof(*w), 0);
 
-	*w = (struct wait){ .deadline = deadline };
+	*w = (struct wait){ 0 };
 	return (w);
 }
 
-/* Starts a wait, and goes on in "then" once it is over.  Return its result. */
+/* Goes on in "then" once a pending wait is over.  Return its result. */
 int
 branch_await(lua_State *L, struct wait *w, lua_KContext context,
     lua_KFunction then)
 {
 	struct branch *b = branch_to_park(L);
 
-	wait_start(w);
 	if (b != NULL) {
 		w->wake = branch_wake;
 		w->sleeper = b;
@@ -96,8 +95,7 @@ branch_await(lua_State *L, struct wait *w, lua_KContext context,
 		b->parked = 1;
 		return (lua_yieldk(L, 0, context, then));
 	}
-	while (WAIT_IS_PENDING(w))
-		wait_step();
+	wait_finish(w);
 	return (then(L, LUA_OK, context));
 }
 
@@ -346,10 +344,12 @@ static int
 branch_sleep(lua_State *L)
 {
 	lua_Number seconds = luaL_checknumber(L, 1);
+	struct wait *w;
 
 	luaL_argcheck(L, seconds >= 0, 1, "seconds must be 0 or more");
-	return (branch_await(L, branch_new_wait(L, wait_deadline(seconds)), 0,
-	    branch_slept));
+	w = branch_new_wait(L);
+	wait_sleep(w, seconds);
+	return (branch_await(L, w, 0, branch_slept));
 }
 
 void

@@ -16,7 +16,7 @@ struct branch;
 void branch_open(lua_State *);
 struct branch *branch_to_park(lua_State *);
 int branch_is_parked(const struct branch *);
-struct wait *branch_new_wait(lua_State *, uint64_t);
+struct wait *branch_new_wait(lua_State *);
 int branch_await(lua_State *, struct wait *, lua_KContext, lua_KFunction);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <lauxlib.h>
 
+#include "answer.h"
 #include "branch.h"
 #include "catalog.h"
 #include "channel.h"
@@ -31,73 +32,6 @@ enum {
 #define UNKNOWN 0x2
 
 static int tool_resolve(lua_State *, lua_KContext);
-
-static int
-tool_decode_answer(lua_State *L)
-{
-	decode_checked(L, ((struct wait *)lua_touserdata(L, 1))->answer);
-	return (1);
-}
-
-/* Pushes the answer and frees it.  At -1, pushes why it cannot be decoded. */
-static int
-tool_take_answer(lua_State *L, struct wait *w)
-{
-	int status;
-
-	lua_pushcfunction(L, tool_decode_answer);
-	lua_pushlightuserdata(L, w);
-	status = lua_pcall(L, 1, 1, 0);
-	wait_clear(w);
-	return (status == LUA_OK ? 0 : -1);
-}
-
-/* Replaces the message on top of the stack by an error. */
-static void
-tool_make_error(lua_State *L, enum error_code code)
-{
-	lua_createtable(L, 0, 3);
-	lua_insert(L, -2);
-	lua_setfield(L, -2, "message");
-	lua_pushinteger(L, code);
-	lua_setfield(L, -2, "code");
-}
-
-/* Pushes a failed wait's error, whatever it was, as {code, message, data}. */
-void
-tool_push_error(lua_State *L, struct wait *w)
-{
-	static const struct encode_options show = { .flags = ENCODE_SHOW };
-	int sent = lua_gettop(L) + 1, object;
-
-	if (w->state == WAIT_EXPIRED) {
-		lua_pushliteral(L, "timed out; the tool may still have run");
-		tool_make_error(L, ERROR_TIME);
-		return;
-	}
-	if (tool_take_answer(L, w) == -1) {
-		tool_make_error(L, ERROR_PARSE);
-		return;
-	}
-	object = lua_istable(L, sent);
-	if (lua_type(L, sent) == LUA_TSTRING) {
-		tool_make_error(L, ERROR_INTERNAL);
-		return;
-	}
-	if (object && lua_getfield(L, sent, "message") == LUA_TSTRING) {
-		tool_make_error(L, ERROR_INTERNAL);
-		lua_getfield(L, sent, "data");
-	} else {
-		encode_value(L, sent, &show);
-		tool_make_error(L, ERROR_INTERNAL);
-		lua_pushvalue(L, sent);
-	}
-	lua_setfield(L, -2, "data");
-	lua_insert(L, sent);
-	if (object && lua_getfield(L, sent + 1, "code") != LUA_TNIL)
-		lua_setfield(L, sent, "code");
-	lua_settop(L, sent);
-}
 
 /* Ends a call with the error on top of the stack. */
 static int
@@ -136,11 +70,11 @@ tool_answered(lua_State *L, int status, lua_KContext flags)
 	struct wait *w = lua_touserdata(L, AT_WAIT);
 
 	if (w->state != WAIT_ANSWERED)
-		tool_push_error(L, w);
-	else if (tool_take_answer(L, w) == 0)
+		answer_push_error(L, w);
+	else if (answer_take(L, w) == 0)
 		return (1);
 	else
-		tool_make_error(L, ERROR_PARSE);
+		answer_make_error(L, ERROR_PARSE);
 	return (tool_fail(L, flags));
 }
 
@@ -150,7 +84,7 @@ tool_listed(lua_State *L, int status, lua_KContext flags)
 	struct wait *w = lua_touserdata(L, AT_WAIT);
 
 	if (w->state == WAIT_FAILED || w->state == WAIT_EXPIRED) {
-		tool_push_error(L, w);
+		answer_push_error(L, w);
 		return (tool_fail(L, flags));
 	}
 	if (w->state == WAIT_ANSWERED)
@@ -164,11 +98,13 @@ tool_resolve(lua_State *L, lua_KContext flags)
 {
 	struct encode_options options = { "args", ENCODE_OBJECT, 0, 0, 0 };
 	struct wait *w = lua_touserdata(L, AT_WAIT);
+	struct span name, args;
 
 	lua_settop(L, AT_WAIT);
 	switch (catalog_find(L, AT_NAME)) {
 	case CATALOG_FETCH:
-		w->name.p = lua_tolstring(L, AT_FOUND, &w->name.len);
+		name.p = lua_tolstring(L, AT_FOUND, &name.len);
+		wait_listing(w, name, lua_tonumber(L, AT_OPTIONS));
 		return (branch_await(L, w, flags, tool_listed));
 	case CATALOG_FOUND:
 		lua_getfield(L, AT_FOUND, "name");
@@ -184,12 +120,13 @@ tool_resolve(lua_State *L, lua_KContext flags)
 	case CATALOG_UNLISTED:
 		break;
 	}
-	w->name.p = lua_tolstring(L, AT_NAME, &w->name.len);
-	options.most = job.message - ENVELOPE_ROOM - w->name.len;
-	w->args = encode_value(L, AT_ARGS, &options);
+	name.p = lua_tolstring(L, AT_NAME, &name.len);
+	options.most = job.message - ENVELOPE_ROOM - name.len;
+	args = encode_value(L, AT_ARGS, &options);
 	if (options.schema && schema_check(L, options.schema, AT_ARGS) == -1)
-		luaL_error(L, "tool '%s' was not called: %s", w->name.p,
+		luaL_error(L, "tool '%s' was not called: %s", name.p,
 		    lua_tostring(L, -1));
+	wait_call(w, IMSG_CALL, name, args, lua_tonumber(L, AT_OPTIONS));
 	return (branch_await(L, w, flags, tool_answered));
 }
 
@@ -208,7 +145,8 @@ tool_name_is_valid(const char *name, size_t len)
 static int
 tool_start(lua_State *L, lua_KContext flags)
 {
-	struct wait here = { .deadline = CHANNEL_FOREVER };
+	struct wait here = { 0 };
+	lua_Number timeout = 0;
 
 	lua_settop(L, AT_OPTIONS);
 	if (lua_type(L, AT_NAME) != LUA_TSTRING)
@@ -229,7 +167,7 @@ tool_start(lua_State *L, lua_KContext flags)
 			if (!(lua_tonumber(L, -1) > 0))
 				luaL_error(L,
 				    "timeout must be seconds, above 0");
-			here.deadline = wait_deadline(lua_tonumber(L, -1));
+			timeout = lua_tonumber(L, -1);
 		}
 		lua_pop(L, 1);
 	} else if (!lua_isnil(L, AT_OPTIONS) && !lua_istable(L, AT_ARGS))
@@ -239,11 +177,13 @@ tool_start(lua_State *L, lua_KContext flags)
 		    lua_tostring(L, AT_NAME));
 	else if (!lua_isnil(L, AT_OPTIONS) && !(flags & RAISES))
 		luaL_argerror(L, AT_OPTIONS, "{timeout = seconds} expected");
+	lua_pushnumber(L, timeout);
+	lua_replace(L, AT_OPTIONS);
 	/* A call that cannot park is over before this function returns. */
 	if (branch_to_park(L) == NULL)
 		lua_pushlightuserdata(L, &here);
 	else
-		branch_new_wait(L, here.deadline);
+		branch_new_wait(L);
 	return (tool_resolve(L, flags));
 }
 

@@ -3,9 +3,9 @@
 
 #include <lua.h>
 
-#include "wait.h"
+#include "answer.h"
 
 void tool_open(lua_State *);
-void tool_push_error(lua_State *, struct wait *);
+#define tool_push_error answer_push_error
 
 #endif

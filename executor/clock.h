@@ -1,0 +1,11 @@
+#ifndef CLOCK_H
+#define CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+uint64_t clock_monotonic(void);
+void clock_set(uint64_t ms);
+struct timespec clock_wall(void);
+
+#endif
