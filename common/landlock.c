@@ -1,6 +1,7 @@
-/* A Landlock domain that grants nothing.  Frontend and executor. */
+/* A Landlock domain that grants nothing, or only the files that are named. */
 
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <errno.h>
@@ -14,18 +15,56 @@ struct ruleset {
 	uint64_t files, network, scopes;
 };
 
+struct beneath {
+	uint64_t rights;
+	int32_t fd;
+} __attribute__((packed));
+
 #define ASK_VERSION 0x1
+#define RULE_BENEATH 1
+#define WRITE_FILE 0x2
+#define READ_FILE 0x4
+#define READ_DIR 0x8
+#define REMOVE_FILE 0x20
+#define MAKE_FILE 0x100
+#define TRUNCATE 0x4000
+#define TCP_BIND 0x1
 #define TCP_BIND_CONNECT 0x3
 #define UDP_BIND_CONNECT 0xc
 #define SCOPE_ABSTRACT_SOCKET 0x1
 #define SCOPE_SIGNAL 0x2
 
-/* Returns the ABI version in force, 0 if the kernel has none, or -1. */
+static int
+landlock_add(int ruleset, int abi, const struct landlock_grant *grant)
+{
+	struct beneath rule = { READ_FILE, grant->fd };
+	struct stat st;
+
+	if (fstat(grant->fd, &st) == -1)
+		return (-1);
+	if (S_ISDIR(st.st_mode))
+		rule.rights |= READ_DIR;
+	if (grant->writable)
+		rule.rights |= WRITE_FILE | REMOVE_FILE | MAKE_FILE;
+	if (grant->writable && abi >= 3)
+		rule.rights |= TRUNCATE;
+	return (
+	    syscall(SYS_landlock_add_rule, ruleset, RULE_BENEATH, &rule, 0));
+}
+
 int
 landlock_deny_all(int flags)
 {
+	return (landlock_restrict(flags, NULL, 0));
+}
+
+/* Returns the ABI version in force, 0 if the kernel has none, or -1. */
+int
+landlock_restrict(int flags, const struct landlock_grant *grants, size_t count)
+{
 	struct ruleset rules = { 0, 0, 0 };
-	int abi, fd, rights, result;
+	int abi, fd, rights, result = 0;
+	size_t i;
 
 	abi = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_VERSION);
 	if (abi == -1)
@@ -38,6 +77,8 @@ landlock_deny_all(int flags)
 		rules.network = TCP_BIND_CONNECT;
 	if (abi >= 10)
 		rules.network |= UDP_BIND_CONNECT;
+	if (flags & LANDLOCK_KEEP_CONNECT)
+		rules.network &= TCP_BIND;
 	if (abi >= 6)
 		rules.scopes = SCOPE_ABSTRACT_SOCKET |
 		    (flags & LANDLOCK_KEEP_SIGNALS ? 0 : SCOPE_SIGNAL);
@@ -47,7 +88,10 @@ landlock_deny_all(int flags)
 	fd = syscall(SYS_landlock_create_ruleset, &rules, sizeof(rules), 0);
 	if (fd == -1)
 		return (-1);
-	result = syscall(SYS_landlock_restrict_self, fd, 0);
+	for (i = 0; i < count && result == 0; i++)
+		result = landlock_add(fd, abi, &grants[i]);
+	if (result == 0)
+		result = syscall(SYS_landlock_restrict_self, fd, 0);
 	close(fd);
 	return (result == -1 ? -1 : abi);
 }
