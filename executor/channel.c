@@ -1,4 +1,4 @@
-/* The executor's socket to the frontend.  Once it fails, the executor exits. */
+/* The executor's socket to the engine.  Once it fails, the executor exits. */
 
 #include <errno.h>
 #include <poll.h>
@@ -28,9 +28,20 @@ channel_fill(void)
 	size_t before = buf_len(&channel.r);
 	int result;
 
-	if ((result = imsgbuf_read(&channel)) != 1)
-		_exit(result == -1);
+	if ((result = imsgbuf_read(&channel)) == -1)
+		_exit(1);
+	if (result == 0)
+		_exit(0);
 	memory_charge(buf_len(&channel.r) - before);
+}
+
+static struct timespec
+channel_time_left(uint64_t deadline)
+{
+	uint64_t now = clock_monotonic();
+	uint64_t left = now < deadline ? deadline - now : 0;
+
+	return ((struct timespec){ left / NANOSECONDS, left % NANOSECONDS });
 }
 
 /* Waits for the events or the deadline, and reads if there is anything. */
@@ -38,17 +49,13 @@ static void
 channel_poll(short events, uint64_t deadline)
 {
 	struct pollfd pfd = { CHANNEL_FD, events, 0 };
-	struct timespec left = { 0, 0 };
-	uint64_t now;
+	struct timespec left, *timeout = NULL;
 
-	if (deadline != CHANNEL_FOREVER &&
-	    (now = clock_monotonic()) < deadline) {
-		left.tv_sec = (deadline - now) / NANOSECONDS;
-		left.tv_nsec = (deadline - now) % NANOSECONDS;
+	if (deadline != CHANNEL_FOREVER) {
+		left = channel_time_left(deadline);
+		timeout = &left;
 	}
-	if (ppoll(&pfd, 1, deadline == CHANNEL_FOREVER ? NULL : &left, NULL) ==
-		-1 &&
-	    errno != EINTR)
+	if (ppoll(&pfd, 1, timeout, NULL) == -1 && errno != EINTR)
 		_exit(1);
 	if (pfd.revents & ~POLLOUT)
 		channel_fill();
@@ -110,7 +117,7 @@ channel_keep(const struct imsg *imsg)
 
 /*
  * Reads once, unless the deadline comes first.  A read that blocks would be
- * woken for nothing when the frontend takes our message; a poll is not.
+ * woken for nothing when the engine takes our message; a poll is not.
  */
 void
 channel_read(uint64_t deadline)
@@ -118,13 +125,14 @@ channel_read(uint64_t deadline)
 	channel_poll(POLLIN, deadline);
 }
 
-/* To exit would take the CPU from the frontend, which has yet to answer. */
+/* To exit would take the CPU from the engine, which has yet to answer. */
 void
 channel_linger(void)
 {
 	struct imsg imsg;
 
-	for (channel_flush();; channel_read(CHANNEL_FOREVER))
-		while (channel_get(&imsg))
-			continue;
+	channel_flush();
+	for (;;)
+		if (!channel_get(&imsg))
+			channel_read(CHANNEL_FOREVER);
 }

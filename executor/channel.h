@@ -5,14 +5,15 @@
 
 #include "imsg.h"
 
-#define CHANNEL_FOREVER UINT64_MAX
+#define CHANNEL_FOREVER UINT64_MAX /* a deadline that never comes */
 
 void channel_init(void);
-void channel_queue(int, uint32_t, const struct span *, size_t);
+void channel_queue(int type, uint32_t id, const struct span *parts,
+    size_t count);
 void channel_flush(void);
-int channel_get(struct imsg *);
-void *channel_keep(const struct imsg *);
-void channel_read(uint64_t);
+int channel_get(struct imsg *imsg);
+void *channel_keep(const struct imsg *imsg);
+void channel_read(uint64_t deadline);
 _Noreturn void channel_linger(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* The executor: builds a Lua state, locks itself down, and runs one program. */
+/* The executor: prepares its guest, locks itself down, and runs one program. */
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,20 +8,17 @@
 #include <unistd.h>
 
 #include "channel.h"
-#include "guest.h"
-#include "job.h"
-#include "memory.h"
+#include "program.h"
+#include "proto.h"
 #include "sandbox.h"
 
-#define GC_CREDIT_KB 64
-
 static _Noreturn void
-executor_fail(const char *step, const char *cause, const char *cure)
+executor_fail(const char *step, const char *cause, const char *fix)
 {
 	char text[FAILURE_MAX];
 	struct span failure = { text, 0 };
 
-	(void)snprintf(text, sizeof(text), "%s: %s; %s", step, cause, cure);
+	(void)snprintf(text, sizeof(text), "%s: %s; %s", step, cause, fix);
 	failure.len = strlen(text);
 	channel_queue(IMSG_FAILED, 0, &failure, 1);
 	channel_flush();
@@ -46,34 +43,17 @@ executor_prime_libc(void)
 	qsort(large, nitems(large), sizeof(*large), executor_compare);
 }
 
-static lua_State *
-executor_new_state(void)
-{
-	lua_State *L;
-
-	if ((L = memory_new_state()) == NULL)
-		executor_fail("Lua", strerror(ENOMEM), "raise limit memory");
-	lua_gc(L, LUA_GCSTOP);
-	lua_pushcfunction(L, guest_open);
-	if (lua_pcall(L, 0, 0, 0) != LUA_OK)
-		executor_fail("Lua", lua_tostring(L, -1),
-		    "check the limits and filters that brokerd runs under");
-	lua_gc(L, LUA_GCRESTART);
-	/* A credit, or the first allocation of a run would start a cycle. */
-	lua_gc(L, LUA_GCSTEP, -GC_CREDIT_KB);
-	return (L);
-}
-
 int
 main(void)
 {
-	struct imsg imsg;
-	lua_State *L;
+	const char *cause;
 	int abi;
 
 	channel_init();
 	executor_prime_libc();
-	L = executor_new_state();
+	if ((cause = program_prepare()) != NULL)
+		executor_fail("Lua", cause,
+		    "check the limits and filters that brokerd runs under");
 
 	if ((abi = sandbox_landlock()) == -1)
 		executor_fail("Landlock", strerror(errno),
@@ -85,7 +65,5 @@ main(void)
 
 	channel_queue(IMSG_READY, abi, NULL, 0);
 	channel_flush();
-	while (!channel_get(&imsg))
-		channel_read(CHANNEL_FOREVER);
-	job_run(L, &imsg);
+	program_run();
 }

@@ -4,7 +4,6 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "job.h"
 #include "memory.h"
 
 #define LARGE_BLOCK (128 * 1024)
@@ -14,6 +13,16 @@
  * fill the limit: all of it is collected whenever use passes the mark.
  */
 static size_t used, limit = SIZE_MAX / 4, mark = SIZE_MAX / 4;
+
+static void (*collect_garbage)(void *thread);
+static void (*end_run)(void);
+
+void
+memory_init(void (*collect)(void *thread), void (*exhausted)(void))
+{
+	collect_garbage = collect;
+	end_run = exhausted;
+}
 
 /* What malloc takes for a block. */
 static inline size_t
@@ -46,12 +55,11 @@ memory_resize(void *block, size_t old, size_t size, size_t most)
 static void *
 memory_insist(void *block, size_t old, size_t size)
 {
-	/* From now on a large block goes back to the kernel when it is freed.
-	 */
+	/* From now on, a large block that is freed goes back to the kernel. */
 	(void)mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	(void)mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK);
 	if ((block = memory_resize(block, old, size, limit)) == NULL)
-		job_out_of_memory();
+		end_run();
 	if (used < limit - limit / 8)
 		mark = used + (limit - used) / 2;
 	else
@@ -60,11 +68,11 @@ memory_insist(void *block, size_t old, size_t size)
 }
 
 /*
- * When it is refused, Lua collects all garbage and asks again.  While it is
- * collecting it may not, but then it can do without.
+ * When it is refused, the guest collects all garbage and asks again.  While it
+ * is collecting it may not, but then it can do without.
  */
-static void *
-memory_for_lua(void *unused, void *block, size_t old, size_t size)
+void *
+memory_offer(void *unused, void *block, size_t old, size_t size)
 {
 	static size_t refused;
 	void *result;
@@ -80,36 +88,15 @@ memory_for_lua(void *unused, void *block, size_t old, size_t size)
 }
 
 /* For those that would not ask twice. */
-static void *
-memory_for_others(void *L, void *block, size_t old, size_t size)
+void *
+memory_demand(void *thread, void *block, size_t old, size_t size)
 {
 	void *result = memory_resize(block, old, size, mark);
 
 	if (result != NULL || size == 0)
 		return (result);
-	lua_gc(L, LUA_GCCOLLECT);
+	collect_garbage(thread);
 	return (memory_insist(block, old, size));
-}
-
-/*
- * luaL_Buffer gets its allocator from lua_getallocf, and takes a refusal for
- * an answer.  The linker sends it here instead.
- */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-lua_Alloc __wrap_lua_getallocf(lua_State *, void **);
-
-lua_Alloc
-__wrap_lua_getallocf(lua_State *L, void **context)
-{
-	*context = L;
-	return (memory_for_others);
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
-
-lua_State *
-memory_new_state(void)
-{
-	return (lua_newstate(memory_for_lua, NULL));
 }
 
 void
@@ -121,14 +108,14 @@ memory_set_limit(size_t bytes)
 }
 
 void *
-memory_alloc(lua_State *L, size_t size)
+memory_alloc(void *thread, size_t size)
 {
 	max_align_t *header;
 
 	if (size > limit)
-		job_out_of_memory();
+		end_run();
 	size += sizeof(*header);
-	header = memory_for_others(L, NULL, 0, size);
+	header = memory_demand(thread, NULL, 0, size);
 	*(size_t *)header = size;
 	return (header + 1);
 }

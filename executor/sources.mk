@@ -1,21 +1,27 @@
 # The files of each folder; local.mk says what is made of them.
 
 EXECUTOR_CORE_FILES = executor/channel.c executor/channel.h executor/clock.c \
-	executor/clock.h executor/executor.c executor/memory.c \
-	executor/memory.h executor/sandbox.c executor/sandbox.h \
+	executor/clock.h executor/executor.c executor/job.c executor/job.h \
+	executor/memory.c executor/memory.h executor/output.c \
+	executor/output.h executor/sandbox.c executor/sandbox.h \
 	executor/wait.c executor/wait.h
 
 EXECUTOR_LUA_FILES = executor/lua/answer.c executor/lua/answer.h \
-	executor/lua/branch.c executor/lua/branch.h executor/lua/coro.c \
-	executor/lua/coro.h executor/lua/decode.c executor/lua/decode.h \
-	executor/lua/encode.c executor/lua/encode.h executor/lua/guest.c \
-	executor/lua/guest.h executor/lua/hint.c executor/lua/hint.h \
-	executor/lua/job.c executor/lua/job.h executor/lua/json.c \
-	executor/lua/output.c executor/lua/output.h executor/lua/path.c \
-	executor/lua/path.h executor/lua/report.c executor/lua/report.h \
-	executor/lua/source.c executor/lua/source.h executor/lua/tool.c \
-	executor/lua/tool.h executor/lua/value.c executor/lua/value.h \
-	executor/lua/zone.c executor/lua/zone.h
+	executor/lua/blank.c executor/lua/blank.h executor/lua/branch.c \
+	executor/lua/branch.h executor/lua/call.c executor/lua/call.h \
+	executor/lua/coro.c executor/lua/coro.h executor/lua/decode.c \
+	executor/lua/decode.h executor/lua/encode.c executor/lua/encode.h \
+	executor/lua/guest.c executor/lua/guest.h executor/lua/heap.c \
+	executor/lua/heap.h executor/lua/hint.c executor/lua/hint.h \
+	executor/lua/json.c executor/lua/note.c executor/lua/note.h \
+	executor/lua/path.c executor/lua/path.h executor/lua/print.c \
+	executor/lua/print.h executor/lua/program.c executor/lua/program.h \
+	executor/lua/report.c executor/lua/report.h executor/lua/slip.c \
+	executor/lua/slip.h executor/lua/source.c executor/lua/source.h \
+	executor/lua/store.c executor/lua/store.h executor/lua/stored.c \
+	executor/lua/stored.h executor/lua/tool.c executor/lua/tool.h \
+	executor/lua/value.c executor/lua/value.h executor/lua/zone.c \
+	executor/lua/zone.h
 
 EXECUTOR_LIB_FILES = executor/lib/access.c executor/lib/access.h \
 	executor/lib/args.c executor/lib/args.h executor/lib/base64.c \

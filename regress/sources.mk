@@ -12,17 +12,18 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/ctl/build_test.sh \
 	regress/faults/soak_test.py regress/faults/tangle_test.py \
 	regress/fuzz/replay_test.py regress/guest/error_test.py \
 	regress/guest/json_test.py regress/guest/language_test.py \
-	regress/guest/limit_test.py regress/guest/parallel_test.py \
-	regress/guest/tool_test.py regress/library/csv_test.py \
-	regress/library/describe_test.py regress/library/examples_test.py \
-	regress/library/misuse_test.py regress/library/table_test.py \
-	regress/library/text_test.py regress/library/time_test.py \
-	regress/network/audit_test.py regress/network/clients_test.py \
-	regress/network/http_test.py regress/network/policy_test.py \
-	regress/network/signal_test.py regress/network/tls_test.py \
-	regress/network/websocket_test.py regress/trial/trial_test.py \
-	regress/walls/contain_test.py regress/walls/liar_test.py \
-	regress/walls/live_test.py regress/walls/manual_test.py
+	regress/guest/limit_test.py regress/guest/note_test.py \
+	regress/guest/parallel_test.py regress/guest/tool_test.py \
+	regress/library/csv_test.py regress/library/describe_test.py \
+	regress/library/examples_test.py regress/library/misuse_test.py \
+	regress/library/table_test.py regress/library/text_test.py \
+	regress/library/time_test.py regress/network/audit_test.py \
+	regress/network/clients_test.py regress/network/http_test.py \
+	regress/network/policy_test.py regress/network/signal_test.py \
+	regress/network/tls_test.py regress/network/websocket_test.py \
+	regress/trial/trial_test.py regress/walls/contain_test.py \
+	regress/walls/liar_test.py regress/walls/live_test.py \
+	regress/walls/manual_test.py
 
 MCP_TESTS = regress/mcp/bridge_test.py regress/mcp/face_test.py \
 	regress/mcp/fault_test.py regress/mcp/file_test.py \
@@ -37,11 +38,12 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/bench/probe.py regress/bench/report.py regress/bench/work.py \
 	regress/bench/workerd.capnp regress/ctl/harness.py \
 	regress/fuzz/corpus.py regress/fuzz/guest.lua regress/fuzz/run \
-	regress/guest/frontend.py regress/guest/tables.py regress/lib/atf.py \
-	regress/lib/broker.py regress/lib/expect.py regress/lib/host.py \
-	regress/lib/load.py regress/lib/procs.py regress/lib/tcp.py \
-	regress/library/guest.py regress/mcp/client.js regress/mcp/loopback.js \
-	regress/mcp/mcplib.py regress/mcp/mock.py regress/mcp/modern.js \
+	regress/guest/fake_engine.py regress/guest/frontend.py \
+	regress/guest/tables.py regress/lib/atf.py regress/lib/broker.py \
+	regress/lib/expect.py regress/lib/host.py regress/lib/load.py \
+	regress/lib/procs.py regress/lib/tcp.py regress/library/guest.py \
+	regress/mcp/client.js regress/mcp/loopback.js regress/mcp/mcplib.py \
+	regress/mcp/mock.py regress/mcp/modern.js \
 	regress/mcp/package-lock.json regress/mcp/package.json \
 	regress/network/package-lock.json regress/network/package.json \
 	regress/network/vscode_client.js regress/network/ws_client.js \

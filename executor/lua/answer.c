@@ -3,11 +3,14 @@
 #include "answer.h"
 #include "decode.h"
 #include "encode.h"
+#include "note.h"
 
 static int
 answer_decode(lua_State *L)
 {
-	decode_checked(L, ((struct wait *)lua_touserdata(L, 1))->answer);
+	const struct wait *w = lua_touserdata(L, 1);
+
+	decode_checked(L, w->answer);
 	return (1);
 }
 
@@ -17,6 +20,8 @@ answer_take(lua_State *L, struct wait *w)
 {
 	int status;
 
+	if (buf_len(&w->remark) > 0)
+		note_add_remark(L, buf_peek(&w->remark));
 	lua_pushcfunction(L, answer_decode);
 	lua_pushlightuserdata(L, w);
 	status = lua_pcall(L, 1, 1, 0);

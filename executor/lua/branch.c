@@ -5,7 +5,7 @@
  * there is no branch, or Lua cannot yield, the waiting is done on the spot.
  */
 
-#include <string.h>
+#include <limits.h>
 
 #include <lauxlib.h>
 
@@ -14,6 +14,8 @@
 #include "job.h"
 #include "report.h"
 #include "value.h"
+
+#define LEVELS_SEARCHED 200 /* for a pcall */
 
 /* The stack of a group.  It keeps the group and its branches alive. */
 enum {
@@ -27,7 +29,8 @@ enum {
 enum outcome {
 	OUTCOME_LIST,
 	OUTCOME_VALUES,
-	OUTCOME_SETTLED
+	OUTCOME_SETTLED, /* a list of {ok, value} and {ok, error} */
+	OUTCOME_SINGLE	 /* as a settled item, or nil if its time runs out */
 };
 
 struct branch {
@@ -43,9 +46,13 @@ struct branch {
 struct group {
 	enum outcome outcome;
 	lua_Integer count, started, live, limit, made;
+	lua_State *thread;    /* that called parallel */
+	struct wait timer;    /* idle if it has all the time */
 	struct branch *outer; /* set while that is parked on this */
 	STAILQ_HEAD(, branch) ready, idle, all;
 };
+
+static lua_CFunction stock_pcall, stock_xpcall;
 
 /* The branch that a yield from here would park, or NULL. */
 struct branch *
@@ -69,6 +76,14 @@ branch_wake(void *sleeper)
 		b->ready = 1;
 		STAILQ_INSERT_TAIL(&b->group->ready, b, queue);
 	}
+}
+
+static void
+branch_wake_group(void *sleeper)
+{
+	struct group *g = sleeper;
+
+	branch_wake(g->outer);
 }
 
 /* Pushes an idle wait, which must stay on the stack while it is pending. */
@@ -99,20 +114,76 @@ branch_await(lua_State *L, struct wait *w, lua_KContext context,
 	return (then(L, LUA_OK, context));
 }
 
-/* Withdraws all that the group waits for.  Its branches never run again. */
+/* Gives up all that the group waits for.  Its branches never run again. */
 static void
 branch_abandon(struct group *g)
 {
 	struct branch *b;
 
 	g->outer = NULL;
+	wait_clear(&g->timer);
 	STAILQ_FOREACH(b, &g->all, all)
 	{
 		if (b->wait != NULL)
-			wait_clear(b->wait);
+			wait_abandon(b->wait);
 		if (b->inner != NULL)
 			branch_abandon(b->inner);
 	}
+}
+
+static int
+branch_is_in_pcall(lua_State *thread)
+{
+	lua_CFunction function;
+	lua_Debug frame;
+	int level;
+
+	for (level = 0; lua_getstack(thread, level, &frame); level++) {
+		if (level == LEVELS_SEARCHED || !lua_checkstack(thread, 1))
+			return (1);
+		lua_getinfo(thread, "f", &frame);
+		function = lua_tocfunction(thread, -1);
+		lua_pop(thread, 1);
+		if (function == stock_pcall || function == stock_xpcall)
+			return (1);
+	}
+	return (0);
+}
+
+/* Whether an error that is raised on a thread is likely to end the run. */
+static int
+branch_error_is_final(lua_State *thread)
+{
+	struct branch *b;
+	int is_main;
+
+	while (!branch_is_in_pcall(thread)) {
+		if ((b = BRANCH_OF(thread)) == NULL) {
+			is_main = lua_pushthread(thread);
+			lua_pop(thread, 1);
+			return (is_main);
+		}
+		if (b->thread != thread || b->group->outcome == OUTCOME_SETTLED)
+			break;
+		thread = b->group->thread;
+	}
+	return (0);
+}
+
+/*
+ * If the error ends the run, the calls that were sent stay open, so that the
+ * engine can say how they ended.  Else they are withdrawn now.
+ */
+static void
+branch_fail(lua_State *L, struct group *g, const struct branch *b)
+{
+	branch_abandon(g);
+	if (!branch_error_is_final(L))
+		wait_withdraw_abandoned();
+	channel_flush();
+	if (!lua_isnil(L, AT_FUNCTION) && g->count > 1)
+		report_blame_item(L, lua_gettop(L), AT_ITEMS, b->item);
+	report_raise_again(L);
 }
 
 static int
@@ -122,15 +193,20 @@ branch_done(lua_State *L, int status, lua_KContext unused)
 	return (2);
 }
 
-/* Takes a handler or nil, a function and its arguments; gives a value and ok.
- */
+/* Takes a handler or nil, a function and arguments.  Gives a value and ok. */
 static int
 branch_body(lua_State *L)
 {
-	return (branch_done(L,
-	    lua_pcallk(L, lua_gettop(L) - 2, 1, !lua_isnil(L, 1), 0,
-		branch_done),
-	    0));
+	int handler = lua_isnil(L, 1) ? 0 : 1, status;
+
+	status = lua_pcallk(L, lua_gettop(L) - 2, 1, handler, 0, branch_done);
+	return (branch_done(L, status, 0));
+}
+
+static int
+branch_settles(const struct group *g)
+{
+	return (g->outcome == OUTCOME_SETTLED || g->outcome == OUTCOME_SINGLE);
 }
 
 static struct branch *
@@ -146,7 +222,8 @@ branch_new(lua_State *L, struct group *g)
 	*b = (struct branch){ .group = g, .thread = lua_newthread(L) };
 	BRANCH_OF(b->thread) = b;
 	lua_setiuservalue(L, -2, 1);
-	lua_rawseti(L, AT_BRANCHES, ++g->made);
+	g->made++;
+	lua_rawseti(L, AT_BRANCHES, g->made);
 	STAILQ_INSERT_TAIL(&g->all, b, all);
 	return (b);
 }
@@ -157,7 +234,8 @@ branch_load(lua_State *L, struct group *g, struct branch *b)
 {
 	int count;
 
-	b->item = ++g->started;
+	g->started++;
+	b->item = g->started;
 	g->live++;
 	lua_pushcfunction(L, branch_body);
 	if (g->outcome == OUTCOME_SETTLED)
@@ -179,7 +257,7 @@ branch_load(lua_State *L, struct group *g, struct branch *b)
 static void
 branch_store(lua_State *L, struct group *g, struct branch *b, int ok)
 {
-	if (g->outcome == OUTCOME_SETTLED) {
+	if (branch_settles(g)) {
 		lua_createtable(L, 0, 2);
 		lua_insert(L, -2);
 		lua_setfield(L, -2, ok ? "value" : "error");
@@ -200,7 +278,8 @@ branch_resume(lua_State *L, struct group *g, struct branch *b, int count)
 {
 	int status, ok = 0;
 
-	b->parked = b->ready = 0;
+	b->parked = 0;
+	b->ready = 0;
 	b->wait = NULL;
 	b->inner = NULL;
 	status = lua_resume(b->thread, L, count, &count);
@@ -214,22 +293,53 @@ branch_resume(lua_State *L, struct group *g, struct branch *b, int count)
 		lua_pushliteral(L, "attempt to yield out of a parallel branch");
 	else
 		lua_xmove(b->thread, L, 1);
-	if (ok || (status == LUA_OK && g->outcome == OUTCOME_SETTLED)) {
+	if (ok || (status == LUA_OK && branch_settles(g)))
 		branch_store(L, g, b, ok);
-		return;
-	}
-	branch_abandon(g);
-	channel_flush();
-	report_raise_again(L);
+	else
+		branch_fail(L, g, b);
 }
 
-/* A long list gets no more branches than can have a call open. */
+/* A long list gets no more branches than can make progress. */
 static int
 branch_may_start(const struct group *g)
 {
-	return (g->started < g->count && g->live < g->limit &&
-	    (g->outcome == OUTCOME_VALUES || g->live < job.parallel ||
-		!wait_is_crowded()));
+	if (g->started == g->count || g->live >= g->limit)
+		return (0);
+	if (g->outcome == OUTCOME_VALUES || g->live < job.parallel)
+		return (1);
+	return (!wait_is_crowded());
+}
+
+static int
+branch_is_late(const struct group *g)
+{
+	return (g->timer.state == WAIT_EXPIRED);
+}
+
+static int
+branch_results(lua_State *L, struct group *g)
+{
+	lua_Integer i;
+
+	lua_settop(L, AT_RESULTS);
+	switch (g->outcome) {
+	case OUTCOME_VALUES:
+		luaL_checkstack(L, g->count, "too many results");
+		for (i = 1; i <= g->count; i++)
+			lua_rawgeti(L, AT_RESULTS, i);
+		return (g->count);
+	case OUTCOME_SINGLE:
+		if (branch_is_late(g)) {
+			branch_abandon(g);
+			wait_withdraw_abandoned();
+			channel_flush();
+		}
+		wait_clear(&g->timer);
+		lua_rawgeti(L, AT_RESULTS, 1);
+		return (1);
+	default:
+		return (1);
+	}
 }
 
 static int
@@ -237,10 +347,9 @@ branch_schedule(lua_State *L, int status, lua_KContext unused)
 {
 	struct group *g = lua_touserdata(L, AT_GROUP);
 	struct branch *b;
-	lua_Integer i;
 
 	g->outer = NULL;
-	while (g->started < g->count || g->live > 0)
+	while ((g->started < g->count || g->live > 0) && !branch_is_late(g))
 		if ((b = STAILQ_FIRST(&g->ready)) != NULL) {
 			STAILQ_REMOVE_HEAD(&g->ready, queue);
 			branch_resume(L, g, b, 0);
@@ -253,18 +362,12 @@ branch_schedule(lua_State *L, int status, lua_KContext unused)
 			return (lua_yieldk(L, 0, 0, branch_schedule));
 		} else
 			wait_step();
-
-	lua_settop(L, AT_RESULTS);
-	if (g->outcome != OUTCOME_VALUES)
-		return (1);
-	luaL_checkstack(L, g->count, "too many results");
-	for (i = 1; i <= g->count; i++)
-		lua_rawgeti(L, AT_RESULTS, i);
-	return (g->count);
+	return (branch_results(L, g));
 }
 
-static int
-branch_group(lua_State *L, enum outcome outcome, lua_Integer count,
+/* Fills the stack of a group, whose items and function are in place. */
+static struct group *
+branch_new_group(lua_State *L, enum outcome outcome, lua_Integer count,
     lua_Integer limit)
 {
 	struct group *g;
@@ -273,12 +376,32 @@ branch_group(lua_State *L, enum outcome outcome, lua_Integer count,
 	g = lua_newuserdatauv(L, sizeof(*g), 0);
 	*g = (struct group){ .outcome = outcome,
 		.count = count,
-		.limit = limit };
+		.limit = limit,
+		.thread = L };
 	STAILQ_INIT(&g->ready);
 	STAILQ_INIT(&g->idle);
 	STAILQ_INIT(&g->all);
 	value_new_array(L, count < INT_MAX ? count : 0);
 	lua_newtable(L);
+	return (g);
+}
+
+int
+branch_call_within(lua_State *L)
+{
+	lua_Number timeout = lua_tonumber(L, 2);
+	struct group *g;
+
+	lua_settop(L, 1);
+	lua_createtable(L, 1, 0);
+	lua_insert(L, 1);
+	lua_rawseti(L, 1, 1);
+	g = branch_new_group(L, OUTCOME_SINGLE, 1, 1);
+	if (timeout > 0) {
+		wait_sleep(&g->timer, timeout);
+		g->timer.wake = branch_wake_group;
+		g->timer.sleeper = g;
+	}
 	return (branch_schedule(L, LUA_OK, 0));
 }
 
@@ -300,15 +423,17 @@ branch_parallel(lua_State *L)
 		for (i = count; i > 0; i--)
 			lua_rawseti(L, 1, i);
 	}
-	for (i = 1; i <= count; i++, lua_pop(L, 1)) {
+	for (i = 1; i <= count; i++) {
 		lua_rawgeti(L, 1, i);
 		if (!value_is_callable(L, -1))
 			luaL_error(L,
 			    "parallel takes functions, but number %I is a %s; "
 			    "write function() return tools.name{...} end",
 			    i, luaL_typename(L, -1));
+		lua_pop(L, 1);
 	}
-	return (branch_group(L, outcome, count, LUA_MAXINTEGER));
+	branch_new_group(L, outcome, count, LUA_MAXINTEGER);
+	return (branch_schedule(L, LUA_OK, 0));
 }
 
 static int
@@ -319,7 +444,8 @@ branch_over_list(lua_State *L, enum outcome outcome)
 	value_check_callable(L, 2);
 	limit = luaL_optinteger(L, 3, LUA_MAXINTEGER);
 	luaL_argcheck(L, limit > 0, 3, "the limit must be at least 1");
-	return (branch_group(L, outcome, count, limit));
+	branch_new_group(L, outcome, count, limit);
+	return (branch_schedule(L, LUA_OK, 0));
 }
 
 static int
@@ -359,6 +485,11 @@ branch_open(lua_State *L)
 		{ "map_settled", branch_map_settled }, { NULL, NULL } };
 
 	BRANCH_OF(L) = NULL; /* new threads copy it */
+	lua_getglobal(L, "pcall");
+	stock_pcall = lua_tocfunction(L, -1);
+	lua_getglobal(L, "xpcall");
+	stock_xpcall = lua_tocfunction(L, -1);
+	lua_pop(L, 2);
 	lua_register(L, "sleep", branch_sleep);
 	luaL_newlib(L, functions);
 	lua_createtable(L, 0, 1);

@@ -13,10 +13,17 @@ struct branch;
  */
 #define BRANCH_OF(L) (*(struct branch **)lua_getextraspace(L))
 
-void branch_open(lua_State *);
-struct branch *branch_to_park(lua_State *);
-int branch_is_parked(const struct branch *);
-struct wait *branch_new_wait(lua_State *);
-int branch_await(lua_State *, struct wait *, lua_KContext, lua_KFunction);
+void branch_open(lua_State *L);
+struct branch *branch_to_park(lua_State *L);
+int branch_is_parked(const struct branch *b);
+struct wait *branch_new_wait(lua_State *L);
+int branch_await(lua_State *L, struct wait *w, lua_KContext context,
+    lua_KFunction then);
+
+/*
+ * A Lua function that takes a function and a timeout, and calls the function
+ * in a branch.  Gives {ok, value} or {ok, error}, or nil if the time ran out.
+ */
+int branch_call_within(lua_State *L);
 
 #endif

@@ -31,6 +31,12 @@ coro_is_busy(lua_State *co)
 	    (lua_status(co) == LUA_OK && lua_getstack(co, 0, &frame)));
 }
 
+static int
+coro_has_failed(lua_State *co)
+{
+	return (lua_status(co) != LUA_OK && lua_status(co) != LUA_YIELD);
+}
+
 /* Closes its variables.  After an error, that is on top of its stack. */
 static int
 coro_reset(lua_State *L, lua_State *co)
@@ -72,7 +78,7 @@ coro_run(lua_State *L, int count, int wrapped)
 		return (lua_yieldk(L, 0, wrapped, coro_unparked));
 	BRANCH_OF(co) = NULL;
 	if (status != LUA_OK && status != LUA_YIELD) {
-		if (wrapped && lua_status(co) > LUA_YIELD)
+		if (wrapped && coro_has_failed(co))
 			coro_reset(L, co);
 		lua_xmove(co, L, 1);
 		return (coro_fail(L, wrapped));
@@ -84,7 +90,7 @@ coro_run(lua_State *L, int count, int wrapped)
 	}
 	lua_pushboolean(L, 1);
 	lua_xmove(co, L, count);
-	return (count + !wrapped);
+	return (wrapped ? count : count + 1);
 }
 
 static int
@@ -101,7 +107,7 @@ coro_start(lua_State *L, int wrapped)
 
 	if (coro_is_busy(co))
 		lua_pushliteral(L, "cannot resume non-suspended coroutine");
-	else if (lua_status(co) > LUA_YIELD ||
+	else if (coro_has_failed(co) ||
 	    (lua_status(co) == LUA_OK && lua_gettop(co) == 0))
 		lua_pushliteral(L, "cannot resume dead coroutine");
 	else if (!lua_checkstack(co, count))

@@ -3,6 +3,6 @@
 
 #include <lua.h>
 
-void coro_open(lua_State *);
+void coro_open(lua_State *L);
 
 #endif

@@ -35,10 +35,12 @@ struct decoder {
 	const char *p, *end;
 	int shapes; /* stack index of the cache; the memo's slots follow */
 	int lenient;
+	int saw_json_string;
 	struct memo *memo;
 };
 
 static char shapes_key;
+static void (*json_string_seen)(lua_State *L);
 
 static int decode_value(struct decoder *);
 
@@ -228,9 +230,8 @@ decode_new_shape(struct decoder *d, int table, int count, uintptr_t *scratch)
 			lua_pushvalue(L, at);
 			if (lua_rawget(L, table) == LUA_TNIL) {
 				lua_pushvalue(L, at);
-				lua_rawseti(L, shape, SHAPE_KEY(keys));
-				lua_pushboolean(L, 0);
-				lua_rawseti(L, shape, SHAPE_IS_NULL(keys++));
+				value_add_shape_key(L, shape, keys, 0);
+				keys++;
 			}
 			lua_copy(L, at, -1);
 			lua_pushvalue(L, at + 1);
@@ -318,6 +319,8 @@ decode_value(struct decoder *d)
 {
 	switch (*d->p) {
 	case '"':
+		if (d->p[1] == '{' || d->p[1] == '[' || d->p[1] == '`')
+			d->saw_json_string = 1;
 		decode_string(d);
 		break;
 	case 't':
@@ -362,7 +365,10 @@ decode_prepare(struct decoder *d)
 static void
 decode_whole(lua_State *L, struct span text, int lenient)
 {
-	struct decoder d = { L, text.p, text.p + text.len, 0, lenient, NULL };
+	struct decoder d = { .L = L,
+		.p = text.p,
+		.end = text.p + text.len,
+		.lenient = lenient };
 
 	luaL_checkstack(L, 8, "JSON");
 	if (lua_rawgetp(L, LUA_REGISTRYINDEX, &shapes_key) == LUA_TNIL) {
@@ -380,6 +386,14 @@ decode_whole(lua_State *L, struct span text, int lenient)
 		lua_pushnil(L);
 	lua_replace(L, d.shapes);
 	lua_settop(L, d.shapes);
+	if (d.saw_json_string && !lenient && json_string_seen != NULL)
+		json_string_seen(L);
+}
+
+void
+decode_on_json_string(void (*function)(lua_State *L))
+{
+	json_string_seen = function;
 }
 
 void

@@ -5,11 +5,14 @@
 
 #include "buf.h"
 
-/* Both push one value, nil for null, or raise. */
-void decode_text(lua_State *, struct span);    /* any bytes */
-void decode_checked(lua_State *, struct span); /* passed scan_check */
+/* Each pushes one value, nil for null, or raises. */
+void decode_text(lua_State *L, struct span text);    /* any bytes */
+void decode_checked(lua_State *L, struct span text); /* passed scan_check */
 
 /* As decode_checked, but a bound of 1e999 in a schema is infinity. */
-void decode_definitions(lua_State *, struct span);
+void decode_definitions(lua_State *L, struct span text);
+
+/* The function is called after a value with a string that starts like JSON. */
+void decode_on_json_string(void (*function)(lua_State *L));
 
 #endif

@@ -417,3 +417,18 @@ encode_value(lua_State *L, int index, const struct encode_options *options)
 	lua_settop(L, e.storage);
 	return ((struct span){ lua_tostring(L, -1), e.out.wpos });
 }
+
+void
+encode_for_people(lua_State *L, int index)
+{
+	static const struct encode_options show = { .flags = ENCODE_SHOW };
+
+	index = lua_absindex(L, index);
+	if (luaL_getmetafield(L, index, "__tostring") != LUA_TNIL)
+		lua_pop(L, 1);
+	else if (lua_istable(L, index)) {
+		encode_value(L, index, &show);
+		return;
+	}
+	luaL_tolstring(L, index, NULL);
+}

@@ -19,6 +19,10 @@ struct encode_options {
 };
 
 /* Pushes the value at an index as JSON text and returns that, or raises. */
-struct span encode_value(lua_State *, int, const struct encode_options *);
+struct span encode_value(lua_State *L, int index,
+    const struct encode_options *options);
+
+/* Pushes a value as print shows it: a table as JSON, else as by tostring. */
+void encode_for_people(lua_State *L, int index);
 
 #endif

@@ -12,8 +12,11 @@
 #include "guest.h"
 #include "hint.h"
 #include "library.h"
-#include "output.h"
+#include "print.h"
 #include "report.h"
+#include "slip.h"
+#include "store.h"
+#include "stored.h"
 #include "tool.h"
 #include "value.h"
 
@@ -104,20 +107,29 @@ guest_require(lua_State *L)
 	    name, lua_tostring(L, -1)));
 }
 
+static int
+guest_is_allowed(const char *name, const char *allowed)
+{
+	size_t len = strlen(name);
+	const char *at = allowed;
+
+	while ((at = strstr(at + 1, name)) != NULL)
+		if (at[-1] == ' ' && at[len] == ' ')
+			return (1);
+	return (0);
+}
+
 /* Clears all but the allowed names from the table on top of the stack. */
 static void
 guest_restrict(lua_State *L, const char *allowed)
 {
-	const char *name, *at;
-	size_t len;
+	const char *name;
 
-	for (lua_pushnil(L); lua_next(L, -2);) {
+	lua_pushnil(L);
+	while (lua_next(L, -2)) {
 		lua_pop(L, 1);
-		name = lua_tolstring(L, -1, &len);
-		for (at = allowed; (at = strstr(at + 1, name)) != NULL;)
-			if (at[-1] == ' ' && at[len] == ' ')
-				break;
-		if (at == NULL) {
+		name = lua_tostring(L, -1);
+		if (!guest_is_allowed(name, allowed)) {
 			lua_pushnil(L);
 			lua_setfield(L, -3, name);
 		}
@@ -147,19 +159,55 @@ guest_guard(lua_State *L, const char *library, const char *name)
 	lua_pop(L, 1);
 }
 
-/* Lua's own seed is the time and an address. */
-static void
-guest_seed(lua_State *L)
+/* Seeds math.random. */
+void
+guest_seed(lua_State *L, lua_Integer seed)
 {
-	lua_Integer seed[2];
-
-	if (getrandom(seed, sizeof(seed), 0) != sizeof(seed))
-		luaL_error(L, "getrandom failed");
 	lua_getglobal(L, LUA_MATHLIBNAME);
 	lua_getfield(L, -1, "randomseed");
-	lua_pushinteger(L, seed[0]);
-	lua_pushinteger(L, seed[1]);
-	lua_call(L, 2, 0);
+	lua_pushinteger(L, seed);
+	lua_call(L, 1, 0);
+	lua_pop(L, 1);
+}
+
+/* For a job with no seed.  Lua's own is the time and an address. */
+static void
+guest_seed_at_random(lua_State *L)
+{
+	lua_Integer seed;
+
+	if (getrandom(&seed, sizeof(seed), 0) != sizeof(seed))
+		luaL_error(L, "getrandom failed");
+	guest_seed(L, seed);
+}
+
+/*
+ * Given no seed, Lua would take one that a replay cannot repeat.  Its upvalues
+ * are Lua's own randomseed and random.
+ */
+static int
+guest_randomseed(lua_State *L)
+{
+	if (lua_isnone(L, 1)) {
+		lua_pushvalue(L, lua_upvalueindex(2));
+		lua_pushinteger(L, 0);
+		lua_call(L, 1, 1);
+	}
+	luaL_checknumber(L, 1);
+	lua_pushvalue(L, lua_upvalueindex(1));
+	lua_insert(L, 1);
+	lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+	return (lua_gettop(L));
+}
+
+static void
+guest_wrap_randomseed(lua_State *L)
+{
+	lua_getglobal(L, LUA_MATHLIBNAME);
+	lua_getfield(L, -1, "randomseed");
+	lua_getfield(L, -2, "random");
+	lua_pushcclosure(L, guest_randomseed, 2);
+	lua_setfield(L, -2, "randomseed");
 	lua_pop(L, 1);
 }
 
@@ -171,7 +219,8 @@ guest_list_modules(lua_State *L)
 	lua_getglobal(L, "inspect");
 	lua_setfield(L, -2, "inspect");
 	lua_pushglobaltable(L);
-	for (lua_pushnil(L); lua_next(L, -2);)
+	lua_pushnil(L);
+	while (lua_next(L, -2))
 		if (lua_istable(L, -1))
 			lua_setfield(L, -4, lua_tostring(L, -2));
 		else
@@ -185,10 +234,11 @@ guest_open(lua_State *L)
 	size_t i;
 
 	value_open(L);
-	for (i = 0; i < nitems(libraries); i++, lua_pop(L, 1)) {
+	for (i = 0; i < nitems(libraries); i++) {
 		luaL_requiref(L, libraries[i].name, libraries[i].open, 1);
 		if (libraries[i].allowed != NULL)
 			guest_restrict(L, libraries[i].allowed);
+		lua_pop(L, 1);
 	}
 	stock_load = guest_replace(L, "load", guest_load);
 	stock_collectgarbage =
@@ -202,14 +252,18 @@ guest_open(lua_State *L)
 	lua_pushcfunction(L, report_traceback);
 	lua_setfield(L, -2, "traceback");
 	lua_setglobal(L, "debug");
-	guest_seed(L);
+	guest_wrap_randomseed(L);
+	guest_seed_at_random(L);
 
 	branch_open(L);
 	coro_open(L);
-	output_open(L);
+	print_open(L);
+	slip_open(L);
+	store_open(L);
 	tool_open(L);
 	library_open(L);
 	hint_open(L);
 	guest_list_modules(L);
+	stored_open(L);
 	return (0);
 }

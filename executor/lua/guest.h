@@ -3,7 +3,10 @@
 
 #include <lua.h>
 
-int guest_open(lua_State *);
-int json_open(lua_State *); /* json.h would hide json-c's from a fuzz target */
+int guest_open(lua_State *L);
+void guest_seed(lua_State *L, lua_Integer seed);
+
+/* Here, because a json.h would hide json-c's from a fuzz target. */
+int json_open(lua_State *L);
 
 #endif

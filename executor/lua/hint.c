@@ -1,10 +1,10 @@
 /* What to tell a model whose error comes of a habit from another language. */
 
-#include <ctype.h>
 #include <string.h>
 
 #include <lauxlib.h>
 
+#include "blank.h"
 #include "hint.h"
 #include "source.h"
 
@@ -20,8 +20,7 @@
 
 /*
  * Each holds Lua patterns, one of which must match; NULL asks for nothing.
- * Code is matched a line at a time, with its strings and comments blanked and
- * each keyword that names a field written as "@".
+ * Code is matched a line at a time, as blank.c leaves it.
  */
 struct hint {
 	const char *message, *code, *text;
@@ -29,8 +28,11 @@ struct hint {
 
 /* clang-format off */
 
-/* After a syntax error all lines are searched: one turn should cure them all. */
+/* After a syntax error all lines are searched: one turn should fix them all. */
 static const struct hint syntax_hints[] = {
+	{ NULL, BLANK_CUT_SHORT,
+	  "a long string [[...]] ends at the first ]]; write [==[...]==] for "
+	  "text that holds ]] or ends in ]" },
 	{ NULL, "^%s*def%s+[%w_]+%s*%(" OR "^%s*import%s+[%w_.,%s]+$" OR
 	    "^%s*from%s+[%w_.]+%s+import%s" OR "^%s*for%s.*%sin%s.*:%s*$" OR
 	    "^%s*if%s.*:%s*$" OR "^%s*while%s.*:%s*$" OR "^%s*try%s*:" OR
@@ -69,7 +71,7 @@ static const struct hint syntax_hints[] = {
 	    WORD("else") "%s+continue%f[^%w_]",
 	  "Lua has no continue; write 'goto continue', and '::continue::' "
 	  "just before the loop's end" },
-	{ NULL, "@",
+	{ NULL, BLANK_KEYWORD,
 	  "a keyword cannot be a field's name; write t[\"end\"] and "
 	  "{[\"end\"] = 1}" },
 	{ NULL, WORD("elif") OR WORD("elsif"), "write elseif" },
@@ -163,8 +165,9 @@ hint_unset_global(lua_State *L)
 {
 	size_t i;
 
-	for (i = 0; lua_type(L, 2) == LUA_TSTRING && i < nitems(foreign_words);
-	     i++)
+	if (lua_type(L, 2) != LUA_TSTRING)
+		return (0);
+	for (i = 0; i < nitems(foreign_words); i++)
 		if (strcmp(lua_tostring(L, 2), foreign_words[i].message) == 0)
 			luaL_error(L, "Lua has no %s; write %s",
 			    foreign_words[i].message, foreign_words[i].text);
@@ -189,10 +192,11 @@ static int
 hint_matches(lua_State *L, struct span text, const char *patterns)
 {
 	size_t len;
-	int found = patterns == NULL;
+	int found = 0;
 
-	for (; !found && *patterns != '\0';
-	     patterns += len + (patterns[len] != '\0')) {
+	if (patterns == NULL)
+		return (1);
+	while (!found && *patterns != '\0') {
 		len = strcspn(patterns, OR);
 		lua_pushcfunction(L, string_find);
 		lua_pushlstring(L, text.p,
@@ -201,98 +205,10 @@ hint_matches(lua_State *L, struct span text, const char *patterns)
 		lua_call(L, 2, 1);
 		found = lua_toboolean(L, -1);
 		lua_pop(L, 1);
+		patterns += len;
+		patterns += strspn(patterns, OR);
 	}
 	return (found);
-}
-
-/* Blanks up to a closing text, but for line ends; returns where that was. */
-static char *
-hint_blank(char *p, const char *close)
-{
-	int quoted = *close == '"' || *close == '\'', escaped = 0;
-
-	for (; *p != '\0'; p++) {
-		if (!escaped &&
-		    (strncmp(p, close, strlen(close)) == 0 ||
-			(quoted && *p == '\n')))
-			break;
-		escaped = quoted && !escaped && *p == '\\';
-		if (*p != '\n' && *p != '\r')
-			*p = ' ';
-	}
-	return (p);
-}
-
-/* Blanks a long string, if one starts here, and returns its last byte. */
-static char *
-hint_blank_long(char *p)
-{
-	char close[16] = "]";
-	size_t level;
-
-	if (*p != '[' || (level = strspn(p + 1, "=")) > sizeof(close) - 3 ||
-	    p[level + 1] != '[')
-		return (NULL);
-	memset(close + 1, '=', level);
-	close[level + 1] = ']';
-	p = hint_blank(p, close);
-	if (*p == '\0')
-		return (p - 1);
-	return ((char *)memset(p, ' ', level + 2) + level + 1);
-}
-
-/* Marks the word at p if it is a keyword for a field; returns its last byte. */
-static char *
-hint_mark_keyword(const char *start, char *p)
-{
-	static const char keywords[] =
-	    " and break do else elseif end false "
-	    "for function goto if in local nil not "
-	    "or repeat return then true until while ";
-	char word[sizeof(" function ")] = " ";
-	const char *after;
-	size_t len = 0;
-
-	while (isalnum((unsigned char)p[len]) || p[len] == '_')
-		len++;
-	if (len > strlen("function"))
-		return (p + len - 1);
-	memcpy(word + 1, p, len);
-	word[len + 1] = ' ';
-	after = p + len + strspn(p + len, " \t");
-	if (strstr(keywords, word) != NULL &&
-	    ((after[0] == '=' && after[1] != '=') ||
-		(p - start >= 2 && p[-1] == '.' && p[-2] != '.')))
-		memset(p, '@', len);
-	return (p + len - 1);
-}
-
-/* Pushes the program as the patterns expect it. */
-static struct span
-hint_push_code(lua_State *L)
-{
-	struct span source = source_text();
-	char *code = lua_newuserdatauv(L, source.len + 1, 0), *p, *last;
-
-	if (source.len > 0)
-		memcpy(code, source.p, source.len);
-	code[source.len] = '\0';
-	for (p = code; *p != '\0'; p++)
-		if (*p == '"' || *p == '\'') {
-			p = hint_blank(p + 1, *p == '"' ? "\"" : "'");
-			p -= *p == '\0';
-		} else if (p[0] == '-' && p[1] == '-') {
-			p[0] = p[1] = ' ';
-			last = hint_blank_long(p + 2);
-			p = last != NULL ? last : hint_blank(p, "\n") - 1;
-		} else if ((last = hint_blank_long(p)) != NULL) {
-			*p = '"';
-			p = last;
-		} else if (isalpha((unsigned char)*p) || *p == '_')
-			p = hint_mark_keyword(code, p);
-		else if (*p == '@')
-			*p = ' ';
-	return ((struct span){ code, source.len });
 }
 
 /* The number of the first line that matches, or 0. */
@@ -314,7 +230,8 @@ hint_search(lua_State *L, struct span code, const char *patterns)
 void
 hint_push(lua_State *L, int index, int number, int syntax)
 {
-	struct span code = hint_push_code(L), line = source_line(code, number);
+	struct span code = blank_push(L, source_text());
+	struct span line = source_line(code, number);
 	int top = lua_gettop(L), found;
 	const struct hint *h;
 	struct span message;

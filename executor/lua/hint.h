@@ -3,7 +3,7 @@
 
 #include <lua.h>
 
-void hint_open(lua_State *);
-void hint_push(lua_State *, int, int, int);
+void hint_open(lua_State *L);
+void hint_push(lua_State *L, int index, int number, int syntax);
 
 #endif

@@ -12,6 +12,6 @@ struct path {
 	lua_Integer index;
 };
 
-const char *path_push(lua_State *, const struct path *);
+const char *path_push(lua_State *L, const struct path *path);
 
 #endif

@@ -12,30 +12,42 @@
 #include "quote.h"
 #include "report.h"
 #include "source.h"
+#include "writer.h"
 
 #define FRAMES_SHOWN 16
 #define LEVELS_SEARCHED 200
 #define LINE_SHOWN 240
-#define ADVICE_MAX 3072 /* of the message: the source line and the hints */
+#define VALUE_SHOWN 200
+#define VALUE_ENCODED 65536 /* a larger table is not worth the time */
+#define ITEMS_SHOWN 3	    /* of nested maps */
+#define ADVICE_MAX 4096	    /* of the message: source line, blame and hints */
+#define QUOTES 2
 
-/* The last error that a handler saw.  Its value and frames are in the registry.
+/*
+ * The last error that a handler saw.  The registry has its value, its frames,
+ * and lines that say which item and which call it came from.
  */
 static struct {
-	char value, frames;
-	int line;
+	char value, frames, blame;
+	int is_set, line, items;
 	lua_CFunction raised_again_by;
 } last;
+
+/* In the registry: the last error that a tool raised, and the arguments. */
+static struct {
+	char error, args;
+} last_call;
 
 /* Pushes the program's frames from a level on; returns the first one's line. */
 static int
 report_push_frames(lua_State *L, lua_State *thread, int level)
 {
-	int shown = 0, line = 0, searched = 0;
+	int shown = 0, line = 0, first = level;
 	lua_Debug frame;
 
 	lua_pushliteral(L, "");
 	for (; lua_getstack(thread, level, &frame); level++) {
-		if (shown == FRAMES_SHOWN || searched++ == LEVELS_SEARCHED) {
+		if (shown == FRAMES_SHOWN || level - first == LEVELS_SEARCHED) {
 			lua_pushliteral(L, "\n\t...");
 			lua_concat(L, 2);
 			break;
@@ -43,8 +55,9 @@ report_push_frames(lua_State *L, lua_State *thread, int level)
 		if (!lua_getinfo(thread, "Sln", &frame) ||
 		    strcmp(frame.source, "=" SOURCE_NAME) != 0)
 			continue;
-		if (shown++ == 0)
+		if (shown == 0)
 			line = frame.currentline;
+		shown++;
 		lua_pushfstring(L, "\n\t" SOURCE_NAME ":%d: in ",
 		    frame.currentline);
 		if (strcmp(frame.what, "main") == 0)
@@ -72,15 +85,22 @@ report_function_at(lua_State *L, int level)
 	return (function);
 }
 
+/* Whether the value at an absolute index is the registry's under a key. */
 static int
-report_is_last(lua_State *L, int error)
+report_is(lua_State *L, int index, const void *key)
 {
 	int same;
 
-	lua_rawgetp(L, LUA_REGISTRYINDEX, &last.value);
-	same = lua_rawequal(L, error, -1);
+	lua_rawgetp(L, LUA_REGISTRYINDEX, key);
+	same = lua_rawequal(L, index, -1);
 	lua_pop(L, 1);
 	return (same);
+}
+
+static int
+report_was_handled(lua_State *L, int error)
+{
+	return (last.is_set && report_is(L, error, &last.value));
 }
 
 /* A message handler, which notes the place and leaves the error as it is. */
@@ -89,20 +109,89 @@ report_handler(lua_State *L)
 {
 	int line = report_push_frames(L, L, 1);
 
-	if (last.raised_again_by != NULL && report_is_last(L, 1) &&
+	if (last.raised_again_by != NULL && report_was_handled(L, 1) &&
 	    last.raised_again_by == report_function_at(L, 1)) {
 		lua_rawgetp(L, LUA_REGISTRYINDEX, &last.frames);
 		lua_insert(L, -2);
 		lua_concat(L, 2);
 		if (last.line > 0)
 			line = last.line;
+	} else {
+		lua_pushliteral(L, "");
+		lua_rawsetp(L, LUA_REGISTRYINDEX, &last.blame);
+		last.items = 0;
 	}
 	lua_rawsetp(L, LUA_REGISTRYINDEX, &last.frames);
 	lua_pushvalue(L, 1);
 	lua_rawsetp(L, LUA_REGISTRYINDEX, &last.value);
+	last.is_set = 1;
 	last.line = line;
 	last.raised_again_by = NULL;
 	return (1);
+}
+
+/* Pushes a label and the start of a text. */
+static void
+report_push_short(lua_State *L, const char *label, struct span text,
+    size_t most)
+{
+	size_t len = text.len;
+
+	if (len > most) {
+		len = most;
+		while (len > 0 && ((unsigned char)text.p[len] & 0xc0) == 0x80)
+			len--;
+	}
+	lua_pushstring(L, label);
+	lua_pushlstring(L, text.p, len);
+	lua_pushstring(L, len < text.len ? "..." : "");
+	lua_concat(L, 3);
+}
+
+/* Remembers the arguments of the call that is about to raise an error. */
+void
+report_blame_call(lua_State *L, int error, struct span args)
+{
+	lua_pushvalue(L, error);
+	lua_rawsetp(L, LUA_REGISTRYINDEX, &last_call.error);
+	report_push_short(L, "\n  the call's arguments: ", args, VALUE_SHOWN);
+	lua_rawsetp(L, LUA_REGISTRYINDEX, &last_call.args);
+}
+
+/* Raises if the item is a large table. */
+static int
+report_show_item(lua_State *L)
+{
+	static const struct encode_options show = { .flags = ENCODE_SHOW,
+		.most = VALUE_ENCODED };
+
+	if (lua_type(L, 1) == LUA_TSTRING && lua_rawlen(L, 1) > VALUE_SHOWN)
+		lua_pushlstring(L, lua_tostring(L, 1), VALUE_SHOWN);
+	report_push_short(L, ": ", encode_value(L, -1, &show), VALUE_SHOWN);
+	return (1);
+}
+
+/* Says which item of a map an error came from.  The indices are absolute. */
+void
+report_blame_item(lua_State *L, int error, int list, lua_Integer position)
+{
+	int top = lua_gettop(L);
+
+	if (!report_was_handled(L, error) || last.items == ITEMS_SHOWN)
+		return;
+	lua_rawgetp(L, LUA_REGISTRYINDEX, &last.blame);
+	if (last.items == 0 && lua_isstring(L, error) &&
+	    report_is(L, error, &last_call.error))
+		lua_rawgetp(L, LUA_REGISTRYINDEX, &last_call.args);
+	lua_pushfstring(L, "\n  in item %I of %I of parallel.map", position,
+	    (lua_Integer)lua_rawlen(L, list));
+	lua_pushcfunction(L, report_show_item);
+	lua_rawgeti(L, list, position);
+	if (lua_pcall(L, 1, 1, 0) != LUA_OK)
+		lua_pop(L, 1);
+	lua_concat(L, lua_gettop(L) - top);
+	lua_rawsetp(L, LUA_REGISTRYINDEX, &last.blame);
+	last.items++;
 }
 
 /* Raises a branch's error, so that its frames lead the traceback. */
@@ -123,7 +212,7 @@ report_traceback(lua_State *L)
 
 	if (thread == NULL)
 		thread = L;
-	level = luaL_optinteger(L, message + 1, thread == L);
+	level = luaL_optinteger(L, message + 1, thread == L ? 1 : 0);
 	lua_settop(L, message);
 	if (!lua_isnil(L, message) && !lua_isstring(L, message))
 		return (1);
@@ -138,18 +227,42 @@ report_traceback(lua_State *L)
 	return (1);
 }
 
-/* Turns an error that is not a string into one.  That may raise another. */
 static int
 report_text(lua_State *L)
 {
-	static const struct encode_options show = { .flags = ENCODE_SHOW };
-
-	if (lua_istable(L, 1) &&
-	    luaL_getmetafield(L, 1, "__tostring") == LUA_TNIL)
-		encode_value(L, 1, &show);
-	else
-		luaL_tolstring(L, 1, NULL);
+	encode_for_people(L, 1);
 	return (1);
+}
+
+/* Pushes any error as a string. */
+static void
+report_push_text(lua_State *L, int error)
+{
+	lua_pushcfunction(L, report_text);
+	lua_pushvalue(L, error);
+	if (lua_pcall(L, 1, 1, 0) != LUA_OK) {
+		lua_pop(L, 1);
+		lua_pushliteral(L, "an error whose __tostring failed");
+	}
+}
+
+static void
+report_push_blame(lua_State *L, int error)
+{
+	if (report_was_handled(L, error))
+		lua_rawgetp(L, LUA_REGISTRYINDEX, &last.blame);
+	else
+		lua_pushliteral(L, "");
+}
+
+/* Pushes the error at an absolute index as a string, with its blame. */
+void
+report_push_brief(lua_State *L, int error)
+{
+	report_push_blame(L, error);
+	report_push_text(L, error);
+	lua_insert(L, -2);
+	lua_concat(L, 2);
 }
 
 /* The line that a message starts with, or 0. */
@@ -170,17 +283,17 @@ report_push_source(lua_State *L, int number)
 {
 	struct span line = source_line(source_text(), number);
 
-	for (; line.len > 0 && isspace((unsigned char)*line.p); line.len--)
+	while (line.len > 0 && isspace((unsigned char)*line.p)) {
 		line.p++;
+		line.len--;
+	}
 	if (line.len == 0) {
 		lua_pushliteral(L, "");
 		return;
 	}
 	lua_pushfstring(L, "\n  %d | ", number);
-	lua_pushlstring(L, line.p,
-	    line.len < LINE_SHOWN ? line.len : LINE_SHOWN);
-	lua_pushstring(L, line.len > LINE_SHOWN ? "..." : "");
-	lua_concat(L, 3);
+	report_push_short(L, "", line, LINE_SHOWN);
+	lua_concat(L, 2);
 }
 
 /* Adds a string as the inside of a JSON string of at most room bytes. */
@@ -194,6 +307,44 @@ report_quote(struct buf *out, lua_State *L, int index, size_t room)
 		buf_puts(out, "...");
 }
 
+/* The stack of report_format. */
+enum {
+	AT_ERROR = 1,
+	AT_SYNTAX,
+	AT_TRACEBACK,
+	AT_BLAME,
+	AT_MESSAGE,
+	AT_ADVICE
+};
+
+/* A message that is too long is cut, and its advice is not. */
+static void
+report_push_payload(lua_State *L, int line)
+{
+	struct buf advice = { 0 }, message = { 0 }, traceback = { 0 };
+	struct buf out = { 0 };
+
+	report_quote(&advice, L, AT_ADVICE, ADVICE_MAX);
+	report_quote(&message, L, AT_MESSAGE,
+	    ERROR_TEXT_MAX - QUOTES - buf_len(&advice));
+	buf_span(&message, buf_peek(&advice));
+	report_quote(&traceback, L, AT_TRACEBACK, ERROR_TEXT_MAX - QUOTES);
+
+	writer_object(&out, NULL);
+	writer_escaped(&out, "message", buf_peek(&message));
+	if (line > 0)
+		writer_int(&out, "line", line);
+	writer_escaped(&out, "traceback", buf_peek(&traceback));
+	writer_object_end(&out);
+	if (advice.failed || message.failed || traceback.failed || out.failed)
+		job_out_of_memory();
+	lua_pushlstring(L, buf_peek(&out).p, buf_len(&out));
+	buf_free(&advice);
+	buf_free(&message);
+	buf_free(&traceback);
+	buf_free(&out);
+}
+
 /*
  * Takes an error, and whether it is the compiler's.  Returns the payload of
  * IMSG_RAISED.
@@ -201,51 +352,23 @@ report_quote(struct buf *out, lua_State *L, int index, size_t room)
 int
 report_format(lua_State *L)
 {
-	enum {
-		AT_ERROR = 1,
-		AT_SYNTAX,
-		AT_TRACEBACK,
-		AT_MESSAGE,
-		AT_ADVICE
-	};
-	struct buf out = { 0 }, advice = { 0 };
-	int seen, line, named;
+	int line = report_was_handled(L, AT_ERROR) ? last.line : 0, named;
 
-	lua_rawgetp(L, LUA_REGISTRYINDEX, &last.frames);
-	seen = lua_isstring(L, -1) && report_is_last(L, AT_ERROR);
-	line = seen ? last.line : 0;
-	lua_pushstring(L, line > 0 ? "stack traceback:" : "");
-	lua_pushstring(L, line > 0 ? lua_tostring(L, AT_TRACEBACK) : "");
-	lua_concat(L, 2);
-	lua_replace(L, AT_TRACEBACK);
-
-	lua_pushcfunction(L, report_text);
-	lua_pushvalue(L, AT_ERROR);
-	if (lua_pcall(L, 1, 1, 0) != LUA_OK) {
-		lua_pushliteral(L, "an error whose __tostring failed");
-		lua_replace(L, AT_MESSAGE);
-	}
+	if (line > 0) {
+		lua_pushliteral(L, "stack traceback:");
+		lua_rawgetp(L, LUA_REGISTRYINDEX, &last.frames);
+		lua_concat(L, 2);
+	} else
+		lua_pushliteral(L, "");
+	report_push_blame(L, AT_ERROR);
+	report_push_text(L, AT_ERROR);
 	if ((named = report_named_line(lua_tostring(L, AT_MESSAGE))) > 0)
 		line = named;
-	report_push_source(L, line);
-	hint_push(L, AT_MESSAGE, line, lua_toboolean(L, AT_SYNTAX));
-	lua_concat(L, 2);
 
-	report_quote(&advice, L, AT_ADVICE, ADVICE_MAX);
-	buf_puts(&out, "{\"message\":\"");
-	report_quote(&out, L, AT_MESSAGE,
-	    ERROR_TEXT_MAX - 2 - buf_len(&advice));
-	buf_span(&out, buf_peek(&advice));
-	buf_puts(&out, "\",");
-	if (line > 0)
-		buf_printf(&out, "\"line\":%d,", line);
-	buf_puts(&out, "\"traceback\":\"");
-	report_quote(&out, L, AT_TRACEBACK, ERROR_TEXT_MAX - 2);
-	buf_puts(&out, "\"}");
-	if (out.failed || advice.failed)
-		job_out_of_memory();
-	lua_pushlstring(L, buf_peek(&out).p, buf_len(&out));
-	buf_free(&out);
-	buf_free(&advice);
+	report_push_source(L, line);
+	lua_pushvalue(L, AT_BLAME);
+	hint_push(L, AT_MESSAGE, line, lua_toboolean(L, AT_SYNTAX));
+	lua_concat(L, 3);
+	report_push_payload(L, line);
 	return (1);
 }

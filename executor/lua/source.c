@@ -8,6 +8,7 @@
 #include "source.h"
 
 #define FENCE "```"
+#define LEVELS_SEARCHED 50
 
 static struct span source;
 
@@ -26,8 +27,7 @@ source_skip_space(char *p, const char *end)
 	return (p);
 }
 
-/* Where the code ends: at the last fence that starts a line or ends the text.
- */
+/* The code ends at the last fence that starts a line or ends the text. */
 static char *
 source_closing_fence(const char *start, char *end)
 {
@@ -76,7 +76,8 @@ source_load(lua_State *L, struct span text)
 	char *copy;
 
 	text = buf_skip_bom(text);
-	copy = memcpy(lua_newuserdatauv(L, text.len, 0), text.p, text.len);
+	copy = lua_newuserdatauv(L, text.len, 0);
+	memcpy(copy, text.p, text.len);
 	lua_rawsetp(L, LUA_REGISTRYINDEX, &source);
 	source = source_unwrap(copy, copy + text.len);
 	return (
@@ -101,9 +102,11 @@ source_next_line(struct span *rest, struct span *line)
 	while (i < rest->len && p[i] != '\n' && p[i] != '\r')
 		i++;
 	*line = (struct span){ p, i };
-	if (i + 1 < rest->len && p[i] + p[i + 1] == '\r' + '\n')
+	if (source_starts(p + i, p + rest->len, "\r\n") ||
+	    source_starts(p + i, p + rest->len, "\n\r"))
+		i += 2;
+	else if (i < rest->len)
 		i++;
-	i += i < rest->len;
 	*rest = (struct span){ p + i, rest->len - i };
 	return (1);
 }
@@ -118,4 +121,34 @@ source_line(struct span text, int number)
 		if (--number == 0)
 			return (line);
 	return (SPAN(""));
+}
+
+static int
+source_line_of_thread(lua_State *thread)
+{
+	lua_Debug frame;
+	int level;
+
+	for (level = 0; level < LEVELS_SEARCHED; level++) {
+		if (!lua_getstack(thread, level, &frame))
+			break;
+		if (lua_getinfo(thread, "Sl", &frame) &&
+		    strcmp(frame.source, "=" SOURCE_NAME) == 0)
+			return (frame.currentline);
+	}
+	return (0);
+}
+
+/* The line that the program is at, or 0.  A branch may have none of its own. */
+int
+source_current_line(lua_State *L)
+{
+	int line = source_line_of_thread(L);
+
+	if (line > 0 || !lua_checkstack(L, 1))
+		return (line);
+	lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+	line = source_line_of_thread(lua_tothread(L, -1));
+	lua_pop(L, 1);
+	return (line);
 }

@@ -7,9 +7,10 @@
 
 #define SOURCE_NAME "program" /* as in "program:3: ..." */
 
-int source_load(lua_State *, struct span);
+int source_load(lua_State *L, struct span text);
 struct span source_text(void);
-int source_next_line(struct span *, struct span *);
-struct span source_line(struct span, int);
+int source_next_line(struct span *rest, struct span *line);
+struct span source_line(struct span text, int number);
+int source_current_line(lua_State *L);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "answer.h"
 
-void tool_open(lua_State *);
+void tool_open(lua_State *L);
 #define tool_push_error answer_push_error
 
 #endif

@@ -29,6 +29,8 @@ struct key {
 /* Their addresses are keys in the registry. */
 static char marks[VALUE_OTHER], displaced;
 
+static lua_CFunction missing_key;
+
 void
 value_push_null(lua_State *L)
 {
@@ -89,6 +91,44 @@ value_open(lua_State *L)
 	lua_pushcfunction(L, value_null_text);
 	value_new_metatable(L, "__tostring");
 	lua_pop(L, 1);
+}
+
+int
+value_starts_like_number(const char *text)
+{
+	if (*text == '-')
+		text++;
+	return (*text >= '0' && *text <= '9');
+}
+
+static void
+value_watch_mark(lua_State *L, int mark)
+{
+	lua_pushcfunction(L, missing_key);
+	lua_setfield(L, mark, "__index");
+}
+
+void
+value_on_missing_key(lua_State *L, lua_CFunction function)
+{
+	missing_key = function;
+	lua_rawgetp(L, LUA_REGISTRYINDEX, &marks[VALUE_OBJECT]);
+	value_watch_mark(L, lua_gettop(L));
+	lua_pop(L, 1);
+}
+
+void
+value_add_shape_key(lua_State *L, int shape, lua_Integer position, int null)
+{
+	int numeric = lua_type(L, -1) == LUA_TNUMBER ||
+	    (lua_type(L, -1) == LUA_TSTRING &&
+		value_starts_like_number(lua_tostring(L, -1)));
+
+	lua_rawseti(L, shape, SHAPE_KEY(position));
+	lua_pushboolean(L, null);
+	lua_rawseti(L, shape, SHAPE_IS_NULL(position));
+	if (numeric && missing_key != NULL)
+		value_watch_mark(L, shape);
 }
 
 static enum value_kind
@@ -221,7 +261,8 @@ value_array_length(lua_State *L, int index)
 	if (mark == VALUE_OBJECT)
 		return (-1);
 	index = lua_absindex(L, index);
-	for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1), count++) {
+	for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+		count++;
 		if (!lua_isinteger(L, -2) || (key = lua_tointeger(L, -2)) < 1) {
 			lua_pop(L, 2);
 			return (-1);
@@ -290,7 +331,8 @@ value_sort_keys(lua_State *L, lua_Integer others, lua_Integer count)
 
 	if (count > KEYS_ON_STACK)
 		keys = lua_newuserdatauv(L, count * sizeof(*keys), 0);
-	for (i = 0, key = keys; i < count; i++, key++, lua_pop(L, 1)) {
+	for (i = 0; i < count; i++) {
+		key = &keys[i];
 		key->position = i;
 		key->type = lua_rawgeti(L, list, others + 1 + i);
 		if (key->type == LUA_TSTRING)
@@ -301,6 +343,7 @@ value_sort_keys(lua_State *L, lua_Integer others, lua_Integer count)
 			    lua_tointeger(L, -1) :
 			    lua_toboolean(L, -1);
 		}
+		lua_pop(L, 1);
 	}
 	qsort(keys, count, sizeof(*keys), value_compare_keys);
 
@@ -327,8 +370,9 @@ value_old_keys(lua_State *L, int table, int shape, int list, lua_Integer *held)
 
 	for (i = 0; lua_rawgeti(L, shape, SHAPE_KEY(i)) != LUA_TNIL; i++) {
 		lua_pushvalue(L, -1);
-		if ((member = lua_rawget(L, table) != LUA_TNIL))
-			++*held;
+		member = lua_rawget(L, table) != LUA_TNIL;
+		if (member)
+			(*held)++;
 		else {
 			lua_pop(L, 1);
 			lua_rawgeti(L, shape, SHAPE_IS_NULL(i));
@@ -362,7 +406,8 @@ value_push_keys(lua_State *L, int table)
 	if (held == all)
 		return (old);
 
-	if ((shaped = old > 0)) {
+	shaped = old > 0;
+	if (shaped) {
 		lua_createtable(L, 0, old);
 		for (i = 1; i <= old; i++) {
 			lua_rawgeti(L, list, i);
@@ -370,7 +415,8 @@ value_push_keys(lua_State *L, int table)
 			lua_rawset(L, list + 1);
 		}
 	}
-	for (count = old, lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+	count = old;
+	for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
 		lua_copy(L, -2, -1);
 		if (shaped && lua_rawget(L, list + 1) != LUA_TNIL)
 			continue;
@@ -387,17 +433,18 @@ void
 value_set_keys(lua_State *L, int table, int list)
 {
 	lua_Integer count = lua_rawlen(L, list), i;
+	int shape, null;
 
 	table = lua_absindex(L, table);
 	list = lua_absindex(L, list);
 	value_new_shape(L, count);
+	shape = lua_gettop(L);
 	for (i = 0; i < count; i++) {
 		lua_rawgeti(L, list, i + 1);
 		lua_pushvalue(L, -1);
-		lua_rawseti(L, -3, SHAPE_KEY(i));
-		lua_pushboolean(L, lua_rawget(L, table) == LUA_TNIL);
-		lua_rawseti(L, -3, SHAPE_IS_NULL(i));
+		null = lua_rawget(L, table) == LUA_TNIL;
 		lua_pop(L, 1);
+		value_add_shape_key(L, shape, i, null);
 	}
 	value_attach(L, table);
 }

@@ -109,6 +109,20 @@ def traceback_has_the_programs_frames_alone():
 
 
 @atf.case
+def a_long_string_that_ends_too_early_gets_a_hint():
+    hinted = r"hint: .*\[==\["
+    failures(
+        [
+            ("return [[a[b[1]] + c]]", hinted),
+            ("return regex.match('a', [[[a-z]]])", hinted),
+            ("local s = [[\n<![CDATA[x]]>\n]]\nreturn s", hinted),
+            ("local s = [[\nx ]] y\n]]", hinted),
+            ("local s, t = [[a[1] ]], {} return t[t[1]] +", f"^(?!.*{hinted})"),
+        ]
+    )
+
+
+@atf.case
 def any_value_can_be_an_error():
     with Inline() as broker:
         for raised, want in {

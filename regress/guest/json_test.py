@@ -8,7 +8,7 @@ import struct
 
 import atf
 from broker import Inline, Raw
-from frontend import ANSWER, HEADER, Executor
+from fake_engine import ANSWER, HEADER, Executor
 from tables import failures, values
 
 ROW = """local r = json.decode('{"z":1,"n":null,"a":[],"o":{}}') """

@@ -5,12 +5,13 @@ import time
 
 import atf
 from broker import Inline
+from fake_engine import Executor
 from tables import failures, values
 
 GLOBALS = """_G _VERSION assert base64 call_tool collectgarbage coroutine csv debug error
     getmetatable hex inspect io ipairs json load math next os pairs parallel pcall print rawequal
-    rawget rawlen rawset regex require select setmetatable sleep string table time tonumber tools
-    tostring type url utf8 warn xpcall"""
+    rawget rawlen rawset regex require select setmetatable sleep store string table time tonumber
+    tools tostring type url utf8 warn xpcall"""
 
 
 @atf.case
@@ -26,6 +27,18 @@ def only_the_allowed_names_exist():
             ("return getmetatable(tools.a)", False),
         ]
     )
+
+
+@atf.case
+def a_replay_has_the_recorded_seed_and_clock():
+    code = """local first = math.random(0) math.randomseed()
+        return {first, math.random(0), os.time() // 3600, os.date("%F"), time.now() // 3600}"""
+    results = []
+    for seed in 7, 7, 8:
+        with Executor(code, seed=seed, clock_ms=86400_000) as executor:
+            results.append(executor.result())
+    assert results[0] == results[1] and results[0][0] != results[2][0]
+    assert results[0][2:4] == [24, "1970-01-02"]
 
 
 @atf.case

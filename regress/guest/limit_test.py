@@ -7,7 +7,7 @@ from pathlib import Path
 
 import atf
 from broker import Inline
-from frontend import DROPPED, NO_MEMORY, OUTPUT, RESULT, Executor
+from fake_engine import DROPPED, NO_MEMORY, OUTPUT, RESULT, Executor
 
 
 @atf.case

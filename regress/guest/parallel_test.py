@@ -4,8 +4,8 @@
 import random
 
 import atf
-from broker import Inline
-from frontend import ERROR, WITHDRAW, Executor
+from broker import PATIENCE, Inline
+from fake_engine import ERROR, HELD, SENT, WITHDRAW, Executor
 from tables import failures, values
 
 LIST = "local function list(n) local t = {} for i = 1, n do t[i] = i end return t end "
@@ -87,6 +87,82 @@ def timeout_withdraws_the_call():
         number = executor.call()[0]
         assert executor.expect(WITHDRAW)[0] == number
         assert executor.result() == -32002
+
+
+@atf.case
+def timeout_does_not_run_in_the_executors_queue():
+    code = """return {parallel(function() return tools.a{} end,
+        function() return call_tool('b', {}, {timeout = 0.01}).error.code end)}"""
+    with Executor(code, parallel=1) as executor:
+        first = executor.call()[0]
+        assert executor.is_quiet(0.1)
+        executor.answer(first, 1)
+        second, name, _ = executor.call()
+        assert (name, executor.expect(WITHDRAW)[0]) == ("b", second)
+        assert executor.result() == [1, -32002]
+
+
+@atf.case
+def timeout_does_not_run_while_the_engine_holds_the_call():
+    # The call is too long for the socket, so the executor has the word before it has finished.
+    code = "return call_tool('a', {('x'):rep(1e6)}, {timeout = 0.01}).error.code"
+    with Executor(code) as executor:
+        assert not executor.is_quiet(PATIENCE)
+        executor.write(HELD, 1, b"")
+        assert executor.call()[0] == 1 and executor.is_quiet(0.1)
+        executor.write(SENT, 1, b"")
+        assert executor.expect(WITHDRAW)[0] == 1
+        assert executor.result() == -32002
+
+
+@atf.case
+def an_error_that_ends_the_run_names_its_item_and_withdraws_nothing():
+    code = """parallel.map({"x", {n = 2}}, function(outer)
+        parallel.map({10, 20}, function(n) tools.a{id = n, text = ("é"):rep(500)} end) end)"""
+    with Executor(code) as executor:
+        calls = [executor.call() for _ in range(4)]
+        executor.answer(calls[2][0], {"code": 7, "message": "no"}, ERROR)
+        assert executor.error().splitlines()[2:] == [
+            '  the call\'s arguments: {"id":10,"text":"' + "é" * 91 + "...",
+            "  in item 1 of 2 of parallel.map: 10",
+            '  in item 2 of 2 of parallel.map: {"n":2}',
+        ]
+
+
+@atf.case
+def an_error_that_is_caught_withdraws_at_once():
+    fails = "function() parallel.map({1, 2}, tools.a) end"
+    for catch in (
+        f"xpcall({fails}, tostring)",
+        f"coroutine.resume(coroutine.create({fails}))",
+        f"pcall(parallel, {fails})",
+    ):
+        with Executor(catch + " while true do end") as executor:
+            first, second = executor.call()[0], executor.call()[0]
+            executor.answer(first, "no", ERROR)
+            assert executor.expect(WITHDRAW)[0] == second, catch
+
+
+@atf.case
+def the_failing_item_is_shown_in_short():
+    fail = LIST + "parallel.map({0, %s}, function(_, i) if i == 2 then error('no') end end)"
+    failures(
+        [
+            (fail % "('x'):rep(1e6)", r'no\n  in item 2 of 2 of parallel.map: "x{199}\.\.\.$'),
+            (fail % "list(1e5)", r"no\n  in item 2 of 2 of parallel.map$"),
+            (LIST + "pcall(function() %s end) error('new')" % (fail % 1), "new$"),
+        ]
+    )
+
+
+@atf.case
+def a_long_list_of_sleepers_is_not_started_at_once():
+    code = """local live, most = 0, 0
+        parallel.map(list(300000), function()
+            live = live + 1 most = math.max(most, live) sleep(0) live = live - 1 end)
+        return most"""
+    with Executor(LIST + code, memory=48 << 20) as executor:
+        assert executor.result() == 4096
 
 
 @atf.case

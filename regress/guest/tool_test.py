@@ -3,7 +3,7 @@
 
 import atf
 from broker import Inline
-from frontend import ERROR, LIST, Executor
+from fake_engine import CALL, CALL_ITEMS, CALL_RAW, ERROR, LIST, SHAPE, Executor, named
 from tables import failures, values
 
 STRING, OBJECT = {"type": "string"}, {"type": "object"}
@@ -110,7 +110,7 @@ def names():
 
 
 @atf.case
-def the_largest_arguments_and_value_pass_the_frontend():
+def the_largest_arguments_and_value_pass_the_engine():
     room = (1 << 20) - 2048
     with Inline() as broker:
         call = "return (pcall(tools.a, {('x'):rep(%d)}))"
@@ -137,6 +137,43 @@ def any_error_has_a_code_and_a_message():
         with Executor("local r, e = call_tool('a') return r.error == e and e") as executor:
             executor.answer(executor.call()[0], sent, ERROR)
             assert executor.result() == want
+
+
+@atf.case
+def a_refusal_suggests_no_other_tool():
+    for reason in "blocked", "refused", "unanswered":
+        error = {"code": -32009, "message": "no", "data": {"reason": reason}}
+        with Executor("return call_tool('refund').error", tools=["refunds"]) as executor:
+            executor.answer(executor.call()[0], error, ERROR)
+            assert executor.result() == error
+
+
+@atf.case
+def raw_and_items_are_asked_of_the_engine():
+    for options, kind, answer, want in [
+        ("raw = true", CALL_RAW, {"content": []}, {"content": []}),
+        ("raw = false", CALL, 1, 1),
+        ("items = true", CALL_ITEMS, [1], [1]),
+        ("items = true", CALL_ITEMS, {}, [{}]),
+        ("items = true", CALL_ITEMS, None, []),
+    ]:
+        with Executor(f"return tools.a({{}}, {{{options}}})") as executor:
+            executor.answer(executor.call(kind)[0], answer)
+            assert executor.result() == want
+    failures([("call_tool('a', {}, {raw = true, items = true})", "not both")])
+
+
+@atf.case
+def a_session_is_told_each_shape_once():
+    code = "tools.a{} tools.a({}, {raw = true}) tools.a{} tools.a{} return 1"
+    with Executor(code, session=True) as executor:
+        executor.answer(executor.call()[0], None)
+        executor.answer(executor.call(CALL_RAW)[0], {"content": [1]})
+        executor.answer(executor.call()[0], {"buyer": "Ann"})
+        name, shape = named(executor.expect(SHAPE)[1])
+        assert name == "a" and b"buyer" in shape and b"Ann" not in shape
+        executor.answer(executor.call()[0], {"other": 1})
+        assert executor.result() == 1
 
 
 @atf.case

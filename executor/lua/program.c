@@ -1,5 +1,7 @@
-/* An executor's one job, from IMSG_RUN to its last message. */
+/* Runs the job in Lua: builds the state, calls the program, tells its end. */
 
+#include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include <lauxlib.h>
@@ -9,69 +11,77 @@
 #include "decode.h"
 #include "describe.h"
 #include "encode.h"
+#include "guest.h"
+#include "heap.h"
 #include "job.h"
-#include "memory.h"
-#include "output.h"
+#include "program.h"
 #include "report.h"
 #include "source.h"
+#include "wait.h"
 
-struct job job;
+#define GC_CREDIT_KB 64
 
-static struct span parts[PART_COUNT]; /* valid until the channel is used */
+static lua_State *state;
+static struct span parts[PART_COUNT];
 static int syntax_error;
 
-static _Noreturn void
-job_finish(int type, struct span payload)
+/* Before the lock-down.  Returns NULL, or why it failed. */
+const char *
+program_prepare(void)
 {
-	output_finish();
-	channel_queue(type, 0, &payload, 1);
-	channel_linger();
-}
-
-void
-job_out_of_memory(void)
-{
-	job_finish(IMSG_NO_MEMORY, SPAN(""));
+	if ((state = heap_new_state()) == NULL)
+		return (strerror(ENOMEM));
+	lua_gc(state, LUA_GCSTOP);
+	lua_pushcfunction(state, guest_open);
+	if (lua_pcall(state, 0, 0, 0) != LUA_OK)
+		return (lua_tostring(state, -1));
+	lua_gc(state, LUA_GCRESTART);
+	/* A credit, or the first allocation of a run would start a cycle. */
+	lua_gc(state, LUA_GCSTEP, -GC_CREDIT_KB);
+	return (NULL);
 }
 
 /* Pushes the function to run and its arguments. */
 static void
-job_load(lua_State *L)
+program_load(lua_State *L)
 {
 	catalog_init(L, parts[PART_TOOLS], parts[PART_SERVERS]);
-	if (job.kind == JOB_DESCRIBE)
+	if (job.seed != 0)
+		guest_seed(L, (lua_Integer)job.seed);
+	switch (job.kind) {
+	case JOB_DESCRIBE:
 		lua_pushcfunction(L, describe_prompt);
-	else if (job.kind == JOB_SEARCH) {
+		lua_pushinteger(L, job.message);
+		break;
+	case JOB_SEARCH:
 		lua_pushcfunction(L, describe_search);
 		lua_pushlstring(L, parts[PART_TEXT].p, parts[PART_TEXT].len);
-	} else if (source_load(L, parts[PART_TEXT]) != LUA_OK) {
-		syntax_error = 1;
-		lua_error(L);
-	}
-	if (job.kind != JOB_EXECUTE)
 		lua_pushinteger(L, job.message);
+		break;
+	default:
+		if (source_load(L, parts[PART_TEXT]) != LUA_OK) {
+			syntax_error = 1;
+			lua_error(L);
+		}
+	}
 	if (parts[PART_INPUT].len > 0) {
 		decode_checked(L, parts[PART_INPUT]);
 		lua_setglobal(L, "input");
 	}
 }
 
-static size_t
-job_room_for_value(void)
-{
-	return (job.message - ENVELOPE_ROOM - output_finish());
-}
-
 /* Returns only by an error. */
 static int
-job_main(lua_State *L)
+program_main(lua_State *L)
 {
-	struct encode_options options = { "result", ENCODE_MEND, 0, 0, 0 };
+	struct encode_options options = { .name = "result",
+		.flags = ENCODE_MEND };
 	struct imsg none;
 
-	job_load(L);
+	program_load(L);
 	(void)channel_get(&none); /* frees the request */
 	lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+	wait_withdraw_abandoned();
 	if (lua_gettop(L) == 0)
 		job_finish(IMSG_RESULT, SPAN(""));
 	lua_settop(L, 1);
@@ -83,22 +93,15 @@ job_main(lua_State *L)
 }
 
 void
-job_run(lua_State *L, struct imsg *imsg)
+program_run(void)
 {
+	lua_State *L = state;
 	struct span report;
-	size_t i;
 
-	if (imsg->hdr.type != IMSG_RUN ||
-	    imsg_get_buf(imsg, &job, sizeof(job)) == -1)
-		_exit(1);
-	for (i = 0; i < PART_COUNT; i++)
-		if (imsg_get_span(imsg, &parts[i], job.len[i]) == -1)
-			_exit(1);
-	memory_set_limit(job.memory);
-
+	job_receive(parts);
 	lua_pushcfunction(L, report_format);
 	lua_pushcfunction(L, report_handler);
-	lua_pushcfunction(L, job_main);
+	lua_pushcfunction(L, program_main);
 	(void)lua_pcall(L, 0, 0, -2);
 	lua_remove(L, -2);
 	lua_pushboolean(L, syntax_error);
