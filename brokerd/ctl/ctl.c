@@ -1,172 +1,138 @@
-/* brokerctl: the command line, and the table of commands. */
+/* brokerctl: the table of commands. */
 
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "ask.h"
 #include "ctl.h"
+#include "options.h"
+#include "run.h"
+#include "text.h"
+
+#define MANY SIZE_MAX
 
 /* clang-format off */
 static const struct command {
 	const char	*name;
+	int		(*perform)(const struct options *);
 	const char	*letters;	/* the options that it takes */
-	const char	*operand;
-	int		(*perform)(const struct ctl_options *);
+	size_t		 least, most;	/* operands */
+	const char	*needs;		/* said if there are too few */
+	const char	*usage;
 } commands[] = {
-	{ "run",	"fijlmorst",	"a file, or - for standard input", ctl_run },
-	{ "check",	"fjo",		NULL,			ctl_check },
-	{ "status",	"js",		NULL,			ctl_ask_status },
-	{ "runs",	"js",		NULL,			ctl_ask_runs },
-	{ "kill",	"js",		"the number of a run",	ctl_ask_kill },
-	{ "reload",	"js",		NULL,			ctl_ask_reload },
-	{ "tools",	"fjmos",	NULL,			ctl_ask_tools },
-};
+	{ "run", run_command, "fijlmorst", 1, 1,
+	    "a file, or - for standard input",
+	    "[-jr] [-f file] [-i json | -i @file] [-l limit=number]\n"
+	    "                 [-m file] [-o line] [-s socket] [-t name=command] file" },
 
-static const char usage[] =
-    "usage: brokerctl run [-jr] [-f file] [-i json | -i @file] [-l limit=number]\n"
-    "                 [-m file] [-o line] [-s socket] [-t name=command] file\n"
-    "       brokerctl check [-j] [-f file] [-o line]\n"
-    "       brokerctl tools [-j] [-f file] [-m file] [-o line] [-s socket]\n"
-    "       brokerctl status | runs | reload [-j] [-s socket]\n"
-    "       brokerctl kill [-j] [-s socket] run\n";
+	{ "check", ctl_check, "fjo", 0, 0, NULL, "[-j] [-f file] [-o line]" },
+
+	{ "tools", ask_tools, "fjmos", 0, 0, NULL,
+	    "[-j] [-f file] [-m file] [-o line] [-s socket]" },
+
+	{ "status", ask_status, "js", 0, 0, NULL, "[-j] [-s socket]" },
+
+	{ "runs", ask_runs, "js", 0, 0, NULL, "[-j] [-s socket]" },
+
+	{ "kill", ask_kill, "js", 1, 1, "the number of a run",
+	    "[-j] [-s socket] run" },
+
+	{ "reload", ask_reload, "js", 0, 0, NULL, "[-j] [-s socket]" },
+};
 /* clang-format on */
 
-void
-ctl_append(struct ctl_words *words, const char *word)
+static void
+ctl_write_usage(FILE *file)
 {
-	words->word = reallocarray(words->word, words->count + 1, sizeof(word));
-	if (words->word == NULL)
-		ctl_text_die("out of memory");
-	words->word[words->count++] = word;
+	struct buf text = { 0 };
+	size_t i;
+
+	for (i = 0; i < nitems(commands); i++)
+		buf_printf(&text, "%s brokerctl %s %s\n",
+		    i == 0 ? "usage:" : "      ", commands[i].name,
+		    commands[i].usage);
+	text_write(file, text_held(&text));
+	buf_free(&text);
 }
 
 static _Noreturn void
 ctl_usage(void)
 {
-	(void)fputs(usage, stderr);
+	ctl_write_usage(stderr);
 	exit(CTL_TROUBLE);
 }
 
-static void
-ctl_set(const char **option, int letter)
-{
-	if (*option != NULL)
-		ctl_text_die("-%c may be given once", letter);
-	*option = optarg;
-}
-
-/* Options may stand anywhere: the leading "-" has getopt hand us the rest. */
-static void
-ctl_parse(int argc, char *argv[], struct ctl_options *options,
-    struct ctl_words *words, char given[128])
-{
-	static const struct option longs[] = { { "help", 0, NULL, 'h' },
-		{ "version", 0, NULL, 'V' }, { NULL, 0, NULL, 0 } };
-	int letter;
-
-	while ((letter = getopt_long(argc, argv, "-f:hi:jl:m:o:rs:t:V", longs,
-		    NULL)) != -1) {
-		switch (letter) {
-		case 1:
-			ctl_append(words, optarg);
-			continue;
-		case 'f':
-			ctl_set(&options->config, letter);
-			break;
-		case 'h':
-			ctl_text_write(stdout, SPAN(usage));
-			exit(CTL_OK);
-		case 'i':
-			ctl_set(&options->input, letter);
-			break;
-		case 'j':
-			options->json = 1;
-			break;
-		case 'l':
-			ctl_append(&options->limits, optarg);
-			break;
-		case 'm':
-			ctl_set(&options->servers, letter);
-			break;
-		case 'o':
-			ctl_append(&options->lines, optarg);
-			break;
-		case 'r':
-			options->raw = 1;
-			break;
-		case 's':
-			ctl_set(&options->socket, letter);
-			break;
-		case 't':
-			ctl_append(&options->tools, optarg);
-			break;
-		case 'V':
-			ctl_text_write(stdout,
-			    SPAN("brokerctl " PACKAGE_VERSION "\n"));
-			exit(CTL_OK);
-		default:
-			ctl_usage();
-		}
-		given[letter] = 1;
-	}
-	while (optind < argc)
-		ctl_append(words, argv[optind++]);
-}
-
 static const struct command *
-ctl_command(const char *name)
+ctl_find(const char *name)
 {
 	size_t i;
 
+	if (name == NULL)
+		ctl_usage();
 	for (i = 0; i < nitems(commands); i++)
 		if (strcmp(name, commands[i].name) == 0)
 			return (&commands[i]);
-	ctl_text_warn("no command is called \"%s\"", name);
+	text_warn("no command is called \"%s\"", name);
 	ctl_usage();
+}
+
+static void
+ctl_vet(const struct command *command, const struct options *options)
+{
+	size_t taken = strspn(options->given, command->letters);
+
+	if (options->given[taken] != '\0')
+		text_die("%s does not take -%c", command->name,
+		    options->given[taken]);
+	if (options->socket != NULL && strpbrk(options->given, "fmo") != NULL)
+		text_die("-f, -m and -o configure a private brokerd; "
+			 "the one at -s has its own configuration");
+	if (options->operands.count < command->least)
+		text_die("%s needs %s", command->name, command->needs);
+	if (options->operands.count > command->most)
+		text_die("%s: \"%s\" is one word too many", command->name,
+		    options->operands.word[command->most]);
+}
+
+/* Else a socket could take a closed stream's place.  A write still fails. */
+static void
+ctl_fill_stdio(struct options *options)
+{
+	int fd;
+
+	options->stdout_closed = fcntl(STDOUT_FILENO, F_GETFD) == -1;
+	for (fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) == -1 &&
+		    open("/dev/null", O_RDONLY) == -1)
+			exit(CTL_TROUBLE);
 }
 
 int
 ctl_main(int argc, char *argv[])
 {
-	static struct ctl_options options;
-	static struct ctl_words words;
+	static struct options options;
 	const struct command *command;
-	char given[128] = { 0 };
-	size_t wanted;
-	int letter, fd;
 
-	/* Else a socket could take the place of a closed standard stream. */
-	for (fd = 0; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) == -1 &&
-		    open("/dev/null", O_RDONLY) == -1)
-			return (CTL_TROUBLE);
+	ctl_fill_stdio(&options);
 	/* If it came to us ignored, no child would leave a status. */
 	if (signal(SIGCHLD, SIG_DFL) == SIG_ERR)
-		ctl_text_die("signal: %s", strerror(errno));
+		text_die("signal: %s", strerror(errno));
 
-	ctl_parse(argc, argv, &options, &words, given);
-	if (words.count == 0)
+	if (options_parse(argc, argv, &options) == -1)
 		ctl_usage();
-	command = ctl_command(words.word[0]);
-	for (letter = 'a'; letter <= 'z'; letter++)
-		if (given[letter] && strchr(command->letters, letter) == NULL)
-			ctl_text_die("%s does not take -%c", command->name,
-			    letter);
-	if (given['s'] && (given['f'] || given['m'] || given['o']))
-		ctl_text_die("-f, -m and -o configure a private brokerd; "
-			     "the one at -s has its own configuration");
-
-	wanted = command->operand == NULL ? 1 : 2;
-	if (words.count < wanted)
-		ctl_text_die("%s needs %s", command->name, command->operand);
-	if (words.count > wanted)
-		ctl_text_die("%s: \"%s\" is one word too many", command->name,
-		    words.word[wanted]);
-	if (command->operand != NULL)
-		options.operand = words.word[1];
+	if (options.help) {
+		ctl_write_usage(stdout);
+		return (CTL_OK);
+	}
+	if (options.version) {
+		text_write(stdout, SPAN("brokerctl " PACKAGE_VERSION "\n"));
+		return (CTL_OK);
+	}
+	command = ctl_find(options.command);
+	ctl_vet(command, &options);
 	return (command->perform(&options));
 }

@@ -6,39 +6,74 @@
 
 #include "ctl.h"
 #include "scan.h"
+#include "text.h"
+
+static uint32_t
+text_decode(const unsigned char *p, int width)
+{
+	uint32_t code = width == 1 ? p[0] : p[0] & (0xff >> (width + 1));
+	int i;
+
+	for (i = 1; i < width; i++)
+		code = code << 6 | (p[i] & 0x3f);
+	return (code);
+}
+
+static int
+text_is_control(uint32_t code)
+{
+	return (code < ' ' || (code >= 0x7f && code < 0xa0));
+}
+
+/* Does it change the direction of a line, or break it? */
+static int
+text_is_layout(uint32_t code)
+{
+	return (code == 0x061c || code == 0x200e || code == 0x200f ||
+	    (code >= 0x2028 && code <= 0x202e) ||
+	    (code >= 0x2066 && code <= 0x2069));
+}
+
+/* Does the text start with a tab, LF or CRLF? */
+static int
+text_is_spacing(const unsigned char *p, size_t len)
+{
+	if (p[0] == '\r')
+		return (len > 1 && p[1] == '\n');
+	return (p[0] == '\t' || p[0] == '\n');
+}
 
 /*
- * Control characters become \u escapes, so JSON stays the same JSON.  With
- * "lines", tabs and line ends (LF or CRLF) pass.
+ * Control characters become \u escapes, so JSON stays the same JSON.  In text
+ * that is to be one line, so do those that would reorder it.
  */
 void
-ctl_text_escape(struct buf *out, struct span text, int lines)
+text_escape(struct buf *out, struct span text, int lines)
 {
 	const unsigned char *p = (const unsigned char *)text.p;
-	size_t i, step;
+	uint32_t code;
 	int width;
+	size_t i;
 
-	for (i = 0; i < text.len; i += step) {
-		width = scan_utf8(text.p + i, text.len - i);
-		step = abs(width);
-		if (width < 0)
+	for (i = 0; i < text.len; i += abs(width)) {
+		if ((width = scan_utf8(text.p + i, text.len - i)) < 0) {
 			buf_puts(out, "\xef\xbf\xbd");
-		else if (lines &&
-		    (p[i] == '\t' || p[i] == '\n' ||
-			(p[i] == '\r' && i + 1 < text.len && p[i + 1] == '\n')))
+			continue;
+		}
+		code = text_decode(p + i, width);
+		if (lines && text_is_spacing(p + i, text.len - i))
 			buf_add(out, p + i, 1);
-		else if (p[i] < ' ' || p[i] == 0x7f)
-			buf_printf(out, "\\u%04x", p[i]);
-		else if (p[i] == 0xc2 && p[i + 1] < 0xa0)
-			buf_printf(out, "\\u%04x", p[i + 1]);
+		else if (text_is_control(code) ||
+		    (!lines && text_is_layout(code)))
+			buf_printf(out, "\\u%04x", code);
 		else
-			buf_add(out, p + i, step);
+			buf_add(out, p + i, width);
 	}
 }
 
 /* What a buffer holds, if nothing was lost. */
 struct span
-ctl_text_held(const struct buf *buf)
+text_held(const struct buf *buf)
 {
 	if (buf->failed) {
 		(void)fputs("brokerctl: out of memory\n", stderr);
@@ -49,18 +84,18 @@ ctl_text_held(const struct buf *buf)
 
 /* The same as a C string, until the next addition. */
 const char *
-ctl_text_string(struct buf *buf)
+text_string(struct buf *buf)
 {
 	char *end;
 
 	if ((end = buf_reserve(buf, 1)) != NULL)
 		*end = '\0';
-	return (ctl_text_held(buf).p);
+	return (text_held(buf).p);
 }
 
 /* A JSON string's text, or any other value's JSON, as one line in "line". */
 const char *
-ctl_text_line(struct buf *line, struct span value)
+text_line(struct buf *line, struct span value)
 {
 	struct buf text = { 0 };
 
@@ -69,62 +104,62 @@ ctl_text_line(struct buf *line, struct span value)
 	else
 		buf_span(&text, value);
 	buf_drain(line, buf_len(line));
-	ctl_text_escape(line, ctl_text_held(&text), 0);
+	text_escape(line, text_held(&text), 0);
 	buf_free(&text);
-	return (ctl_text_string(line));
+	return (text_string(line));
 }
 
 /* As it is, and now.  A failure on stderr has nowhere to be told. */
 void
-ctl_text_write(FILE *file, struct span text)
+text_write(FILE *file, struct span text)
 {
 	if ((fwrite(text.p, 1, text.len, file) != text.len ||
 		fflush(file) == EOF) &&
 	    file != stderr)
-		ctl_text_die("standard output: %s", strerror(errno));
+		text_die("standard output: %s", strerror(errno));
 }
 
 /* Escaped, and with a line end if it has none. */
 void
-ctl_text_print(FILE *file, struct span text)
+text_print(FILE *file, struct span text)
 {
 	struct buf safe = { 0 };
 
-	ctl_text_escape(&safe, text, 1);
+	text_escape(&safe, text, 1);
 	if (text.len > 0 && text.p[text.len - 1] != '\n')
 		buf_puts(&safe, "\n");
-	ctl_text_write(file, ctl_text_held(&safe));
+	text_write(file, text_held(&safe));
 	buf_free(&safe);
 }
 
 static void
-ctl_text_vwarn(const char *format, va_list ap)
+text_vwarn(const char *format, va_list ap)
 {
 	struct buf text = { 0 };
 
 	buf_puts(&text, "brokerctl: ");
 	buf_vprintf(&text, format, ap);
-	ctl_text_print(stderr, ctl_text_held(&text));
+	text_print(stderr, text_held(&text));
 	buf_free(&text);
 }
 
 void
-ctl_text_warn(const char *format, ...)
+text_warn(const char *format, ...)
 {
 	va_list ap;
 
 	va_start(ap, format);
-	ctl_text_vwarn(format, ap);
+	text_vwarn(format, ap);
 	va_end(ap);
 }
 
 void
-ctl_text_die(const char *format, ...)
+text_die(const char *format, ...)
 {
 	va_list ap;
 
 	va_start(ap, format);
-	ctl_text_vwarn(format, ap);
+	text_vwarn(format, ap);
 	va_end(ap);
 	exit(CTL_TROUBLE);
 }

@@ -83,7 +83,7 @@ usage_errors_name_the_cause_body() {
 	refused 'run needs a file' run
 	refused '"b" is one word too many' run a b
 	refused 'status does not take -t' status -t a=b
-	refused '-m may be given once' run -m a -m b empty.lua
+	refused '-f may be given once' run -f a -f b empty.lua
 	refused 'private brokerd' run -s a -o 'pool 1' empty.lua
 	refused 'absent.lua: No such file' run absent.lua
 	refused 'Is a directory' run .

@@ -1,0 +1,125 @@
+/* brokerctl: reads the command line. */
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "options.h"
+#include "text.h"
+
+/* Options may stand anywhere: the leading "-" has getopt hand us the rest. */
+#define LETTERS "-a:c:f:H:hi:jk:l:m:o:Pp:rs:t:V"
+#define WORD 1
+
+void
+options_append(struct words *words, const char *word)
+{
+	words->word = reallocarray(words->word, words->count + 1, sizeof(word));
+	if (words->word == NULL)
+		text_die("out of memory");
+	words->word[words->count] = word;
+	words->count++;
+}
+
+static void
+options_once(const char **option, int letter)
+{
+	if (*option != NULL)
+		text_die("-%c may be given once", letter);
+	*option = optarg;
+}
+
+static void
+options_add_word(struct options *options, const char *word)
+{
+	if (options->command == NULL) {
+		options->command = word;
+		return;
+	}
+	if (options->operand == NULL)
+		options->operand = word;
+	options_append(&options->operands, word);
+}
+
+static int
+options_take(struct options *options, int letter)
+{
+	switch (letter) {
+	case 'a':
+		options_once(&options->audit, letter);
+		break;
+	case 'c':
+		options_once(&options->client, letter);
+		break;
+	case 'f':
+		options_once(&options->config, letter);
+		break;
+	case 'H':
+		options_append(&options->heads, optarg);
+		break;
+	case 'h':
+		options->help = 1;
+		break;
+	case 'i':
+		options_once(&options->input, letter);
+		break;
+	case 'j':
+		options->json = 1;
+		break;
+	case 'k':
+		options_append(&options->keys, optarg);
+		break;
+	case 'l':
+		options_append(&options->limits, optarg);
+		break;
+	case 'm':
+		options_append(&options->servers, optarg);
+		break;
+	case 'o':
+		options_append(&options->lines, optarg);
+		break;
+	case 'P':
+		options->partial = 1;
+		break;
+	case 'p':
+		options_once(&options->program, letter);
+		break;
+	case 'r':
+		options->raw = 1;
+		break;
+	case 's':
+		options_once(&options->socket, letter);
+		break;
+	case 't':
+		options_append(&options->tools, optarg);
+		break;
+	case 'V':
+		options->version = 1;
+		break;
+	default:
+		return (-1);
+	}
+	if (strchr(options->given, letter) == NULL)
+		options->given[strlen(options->given)] = letter;
+	return (0);
+}
+
+int
+options_parse(int argc, char *argv[], struct options *options)
+{
+	static const struct option longs[] = { { "help", 0, NULL, 'h' },
+		{ "version", 0, NULL, 'V' }, { NULL, 0, NULL, 0 } };
+	int letter;
+
+	while ((letter = getopt_long(argc, argv, LETTERS, longs, NULL)) != -1) {
+		if (letter == WORD)
+			options_add_word(options, optarg);
+		else if (options_take(options, letter) == -1)
+			return (-1);
+		if (options->help || options->version)
+			return (0);
+	}
+	for (; optind < argc; optind++)
+		options_add_word(options, argv[optind]);
+	return (0);
+}
