@@ -39,7 +39,33 @@ FRONTEND_FILES =
 
 FRONTEND_MCP_FILES =
 
-ADAPTER_FILES = brokerd/adapter/backend.h brokerd/adapter/http.h
+ADAPTER_FILES = brokerd/adapter/backend.c brokerd/adapter/backend.h \
+	brokerd/adapter/fields.c brokerd/adapter/fields.h \
+	brokerd/adapter/gather.c brokerd/adapter/gather.h \
+	brokerd/adapter/http.c brokerd/adapter/http.h \
+	brokerd/adapter/listing.c brokerd/adapter/listing.h \
+	brokerd/adapter/main.c brokerd/adapter/mcp.c brokerd/adapter/mcp.h \
+	brokerd/adapter/mcp_body.c brokerd/adapter/mcp_body.h \
+	brokerd/adapter/mcp_call.c brokerd/adapter/mcp_call.h \
+	brokerd/adapter/mcp_greet.c brokerd/adapter/mcp_greet.h \
+	brokerd/adapter/mcp_header.c brokerd/adapter/mcp_header.h \
+	brokerd/adapter/mcp_list.c brokerd/adapter/mcp_list.h \
+	brokerd/adapter/mcp_message.c brokerd/adapter/mcp_message.h \
+	brokerd/adapter/mcp_pipe.c brokerd/adapter/mcp_pipe.h \
+	brokerd/adapter/mcp_remote.c brokerd/adapter/mcp_remote.h \
+	brokerd/adapter/mcp_request.c brokerd/adapter/mcp_request.h \
+	brokerd/adapter/mcp_resource.c brokerd/adapter/mcp_resource.h \
+	brokerd/adapter/mcp_result.c brokerd/adapter/mcp_result.h \
+	brokerd/adapter/mcp_session.c brokerd/adapter/mcp_session.h \
+	brokerd/adapter/mcp_status.c brokerd/adapter/mcp_status.h \
+	brokerd/adapter/mcp_task.c brokerd/adapter/mcp_task.h \
+	brokerd/adapter/mcp_tool.c brokerd/adapter/mcp_tool.h \
+	brokerd/adapter/origin.c brokerd/adapter/origin.h \
+	brokerd/adapter/sandbox.c brokerd/adapter/sandbox.h \
+	brokerd/adapter/skim.c brokerd/adapter/skim.h brokerd/adapter/sse.c \
+	brokerd/adapter/sse.h brokerd/adapter/transfer.c \
+	brokerd/adapter/transfer.h brokerd/adapter/words.c \
+	brokerd/adapter/words.h
 
 UNSPLIT_FILES = brokerd/conn.c brokerd/conn.h brokerd/envelope.c \
 	brokerd/framing.c brokerd/frontend.h brokerd/http.c brokerd/http.h \

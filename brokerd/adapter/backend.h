@@ -8,8 +8,15 @@
 
 #include <bsd/sys/tree.h>
 
+#include <inttypes.h>
+
 #include "adapter_proto.h"
 #include "buf.h"
+
+/* A format, for backend_limits.message. */
+#define BACKEND_TOO_LARGE                               \
+	"it sent a message above the limit of %" PRIu64 \
+	" bytes (\"limit message\")"
 
 /* An open call.  It and its spans last until it is answered or cancelled. */
 struct backend_call {
@@ -46,13 +53,18 @@ struct backend {
 };
 
 extern struct span backend_recipe; /* checked JSON */
+extern const char *backend_name;   /* the server's */
 extern struct adapter_limits backend_limits;
 
 /* For main.c. */
+void backend_init(struct span recipe);
 void backend_run(const struct backend *backend);
 void backend_stop(void);
 
-/* A string member of the recipe, which lasts for good; NULL if it is absent. */
+/* A copy of a JSON string's text, to be freed; NULL for any other value. */
+char *backend_text(struct span string);
+
+/* The same, of a member of the recipe. */
 char *backend_setting(const char *key);
 
 /* Adds a secret that the recipe did not have, such as a token. */
@@ -60,6 +72,9 @@ void backend_secret(const char *secret);
 
 /* Masks the secrets in a text, in place. */
 void backend_mask(char *text, size_t len);
+
+/* Writes checked JSON, with the secrets masked in each of its strings. */
+void backend_write_masked(struct buf *buf, const char *key, struct span json);
 
 /* Logs a warning, with the secrets masked. */
 void backend_warn(const char *format, ...) PRINTFLIKE(1, 2);

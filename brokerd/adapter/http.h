@@ -13,6 +13,7 @@
 /* Flags of a request. */
 #define HTTP_ENTRY 0x1	     /* add the entry's headers, cookies and token */
 #define HTTP_NO_REDIRECT 0x2 /* hand a redirect to the caller */
+#define HTTP_HARMLESS 0x4    /* a POST that may be repeated after a 302 */
 
 enum http_outcome {
 	HTTP_COMPLETE,	/* a whole response came, of any status */
@@ -46,6 +47,7 @@ struct http_request {
 	int status;
 	struct buf response;
 	char fault[HTTP_FAULT_MAX]; /* the cause, or the authorizer's advice */
+	int advised;		    /* it is the latter */
 
 	struct http_transfer *transfer; /* private */
 };

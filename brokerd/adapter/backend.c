@@ -1,0 +1,463 @@
+/* The adapter's end of the engine's socket: calls in, answers out. */
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "backend.h"
+#include "channel.h"
+#include "listing.h"
+#include "log.h"
+#include "quote.h"
+#include "scan.h"
+#include "secret.h"
+#include "writer.h"
+
+#define FLUSH_SECONDS 5
+#define STOP_SECONDS 1
+
+/* A text is masked before it is cut, so it starts with more room. */
+#define TEXT_ROOM 4096
+
+struct span backend_recipe;
+const char *backend_name;
+struct adapter_limits backend_limits;
+
+static const struct backend *running;
+static struct channel engine;
+static struct buf secrets;
+static struct adapter_down next_life;
+static int started, stopping, list_is_fresh;
+
+static int
+backend_order(const struct backend_call *a, const struct backend_call *b)
+{
+	return ((a->id > b->id) - (a->id < b->id));
+}
+
+static RB_HEAD(backend_calls, backend_call) calls;
+RB_GENERATE_INTERNAL(backend_calls, backend_call, entry, backend_order,
+    __attribute__((unused)) static)
+
+char *
+backend_text(struct span string)
+{
+	char *text;
+
+	if (scan_kind(string) != SCAN_STRING)
+		return (NULL);
+	if ((text = malloc(string.len)) == NULL)
+		backend_down("out of memory");
+	text[scan_unescape(string, text)] = '\0';
+	return (text);
+}
+
+char *
+backend_setting(const char *key)
+{
+	return (backend_text(scan_get(backend_recipe, key)));
+}
+
+void
+backend_secret(const char *secret)
+{
+	secret_add(&secrets, (struct span){ secret, strlen(secret) });
+}
+
+void
+backend_mask(char *text, size_t len)
+{
+	secret_mask(&secrets, text, len);
+}
+
+static void
+backend_add_masked_string(struct buf *buf, struct span string)
+{
+	char *text;
+	size_t len;
+
+	if ((text = malloc(string.len)) == NULL) {
+		buf->failed = 1;
+		return;
+	}
+	len = scan_unescape(string, text);
+	backend_mask(text, len);
+	quote_text(buf, text, len);
+	free(text);
+}
+
+void
+backend_write_masked(struct buf *buf, const char *key, struct span json)
+{
+	struct span token;
+	const char *gap;
+
+	if (json.p == NULL)
+		return;
+	writer_begin(buf, key);
+	for (gap = json.p; scan_token(&json, &token) != SCAN_ABSENT;
+	     gap = json.p) {
+		/* Commas and colons lie between the tokens. */
+		for (; gap < token.p; gap++)
+			if (*gap > ' ')
+				buf_add(buf, gap, 1);
+		if (scan_kind(token) == SCAN_STRING)
+			backend_add_masked_string(buf, token);
+		else
+			buf_span(buf, token);
+	}
+}
+
+/* Formats a text of UTF-8 with no secret, cut between characters. */
+static struct span PRINTFLIKE(2, 0)
+    backend_format(char text[TEXT_ROOM], const char *format, va_list ap)
+{
+	size_t len, used = 0;
+	int width;
+
+	if (vsnprintf(text, TEXT_ROOM, format, ap) < 0)
+		text[0] = '\0';
+	len = strlen(text);
+	backend_mask(text, len);
+	while (used < len) {
+		if ((width = scan_utf8(text + used, len - used)) < 0) {
+			text[used] = '?';
+			width = 1;
+		}
+		if (used + width >= ADAPTER_FAULT_MAX)
+			break;
+		used += width;
+	}
+	text[used] = '\0';
+	return ((struct span){ text, used });
+}
+
+void
+backend_warn(const char *format, ...)
+{
+	char text[TEXT_ROOM];
+	va_list ap;
+
+	va_start(ap, format);
+	log_warnx("%s", backend_format(text, format, ap).p);
+	va_end(ap);
+}
+
+static void
+backend_send(int type, uint32_t id, struct span data)
+{
+	channel_send(&engine, type, id, -1, data.p, data.len);
+}
+
+/* Sends a structure, which may be empty, and a text after it. */
+static void PRINTFLIKE(4, 0) backend_vsend(int type, uint32_t id,
+    struct span head, const char *format, va_list ap)
+{
+	char text[TEXT_ROOM];
+	struct span parts[2];
+
+	parts[0] = head;
+	parts[1] = backend_format(text, format, ap);
+	channel_sendv(&engine, type, id, -1, parts, nitems(parts));
+}
+
+static void PRINTFLIKE(2, 3)
+    backend_send_text(int type, const char *format, ...)
+{
+	va_list ap;
+
+	va_start(ap, format);
+	backend_vsend(type, 0, SPAN(""), format, ap);
+	va_end(ap);
+}
+
+void
+backend_window(uint32_t count)
+{
+	backend_send(IMSG_ADAPTER_WINDOW, count, SPAN(""));
+}
+
+const char *
+backend_tools(struct span tools, struct span instructions)
+{
+	struct buf list = { 0 };
+	const char *why;
+	size_t left_out;
+
+	why = listing_write(&list, tools, instructions, &left_out);
+	if (why == NULL && buf_len(&list) > ADAPTER_LIST_ROOM &&
+	    buf_len(&list) > backend_limits.message)
+		why = "its tools together are above \"limit message\"";
+	if (left_out > 0)
+		backend_warn("%zu tools are left out for their names or depth",
+		    left_out);
+	if (why == NULL) {
+		backend_send(IMSG_ADAPTER_TOOLS, 0, buf_peek(&list));
+		list_is_fresh = 1;
+	}
+	buf_free(&list);
+	return (why);
+}
+
+void
+backend_stale(void)
+{
+	if (list_is_fresh)
+		backend_send(IMSG_ADAPTER_STALE, 0, SPAN(""));
+	list_is_fresh = 0;
+}
+
+void
+backend_no_list(const char *why)
+{
+	backend_send_text(IMSG_ADAPTER_NO_LIST, "%s", why);
+}
+
+void
+backend_remark(struct backend_call *call, const char *text)
+{
+	struct buf inside = { 0 }, string = { 0 };
+
+	(void)quote_fit(&inside, text, strlen(text), ADAPTER_REMARK_MAX - 2);
+	writer_escaped(&string, NULL, buf_peek(&inside));
+	if (!inside.failed && !string.failed)
+		backend_send(IMSG_ADAPTER_REMARK, call->id, buf_peek(&string));
+	buf_free(&inside);
+	buf_free(&string);
+}
+
+static void
+backend_free(struct backend_call *call)
+{
+	RB_REMOVE(backend_calls, &calls, call);
+	free(call);
+}
+
+void
+backend_fail(struct backend_call *call, enum adapter_state state, int code,
+    const char *format, ...)
+{
+	struct adapter_failure failure = { code, state };
+	va_list ap;
+
+	va_start(ap, format);
+	backend_vsend(IMSG_ADAPTER_FAILURE, call->id,
+	    (struct span){ (char *)&failure, sizeof(failure) }, format, ap);
+	va_end(ap);
+	backend_free(call);
+}
+
+/* Sends compact JSON, if the engine would take its size. */
+static void
+backend_finish(struct backend_call *call, int type, struct span json)
+{
+	if (json.len > backend_limits.message) {
+		backend_fail(call, ADAPTER_UNKNOWN, ERROR_TOO_LARGE,
+		    BACKEND_TOO_LARGE, backend_limits.message);
+		return;
+	}
+	backend_send(type, call->id, json);
+	backend_free(call);
+}
+
+/* The same, of JSON that was rewritten here.  Frees the buffer. */
+static void
+backend_finish_copy(struct backend_call *call, int type, struct buf *copy)
+{
+	struct span json = buf_peek(copy);
+	struct scan_fault fault;
+
+	if (copy->failed)
+		backend_fail(call, ADAPTER_UNKNOWN, ERROR_INTERNAL,
+		    "out of memory");
+	else if (scan_check(&json, SCAN_COMPACT, &fault) == -1)
+		backend_fail(call, ADAPTER_UNKNOWN, ERROR_DIED,
+		    "its answer is not JSON: %s", fault.why);
+	else
+		backend_finish(call, type, json);
+	buf_free(copy);
+}
+
+void
+backend_answer(struct backend_call *call, struct span value)
+{
+	struct buf copy = { 0 };
+
+	if (scan_check(&value, SCAN_COMPACT, NULL) == 0) {
+		backend_finish(call, IMSG_ADAPTER_ANSWER, value);
+		return;
+	}
+	writer_compact(&copy, NULL, value);
+	backend_finish_copy(call, IMSG_ADAPTER_ANSWER, &copy);
+}
+
+void
+backend_error(struct backend_call *call, struct span error)
+{
+	struct buf copy = { 0 };
+
+	backend_write_masked(&copy, NULL, error);
+	backend_finish_copy(call, IMSG_ADAPTER_ERROR, &copy);
+}
+
+void
+backend_hint(uint32_t hint, enum adapter_retry retry)
+{
+	next_life.hint = hint;
+	next_life.retry = retry;
+}
+
+void
+backend_down(const char *format, ...)
+{
+	va_list ap;
+
+	va_start(ap, format);
+	backend_vsend(IMSG_ADAPTER_DOWN, 0,
+	    (struct span){ (char *)&next_life, sizeof(next_life) }, format, ap);
+	va_end(ap);
+	backend_exit();
+}
+
+void
+backend_exit(void)
+{
+	if (!stopping)
+		alarm(FLUSH_SECONDS);
+	if (engine.open && !engine.stopped)
+		(void)imsgbuf_flush(&engine.ibuf);
+	_exit(0);
+}
+
+void
+backend_stop(void)
+{
+	if (stopping)
+		return;
+	stopping = 1;
+	alarm(STOP_SECONDS);
+	channel_stop(&engine);
+	if (!started || running->stop == NULL)
+		backend_exit();
+	running->stop();
+}
+
+static int
+backend_take_limits(void *arg, struct imsg *imsg)
+{
+	if (imsg_get_data(imsg, &backend_limits, sizeof(backend_limits)) == -1)
+		return (-1);
+	if (!started) {
+		started = 1;
+		running->start();
+	}
+	return (0);
+}
+
+static int
+backend_take_list(void *arg, struct imsg *imsg)
+{
+	if (!started)
+		return (-1);
+	running->list();
+	return (0);
+}
+
+/* The call's name, trace context and arguments follow it in memory. */
+static int
+backend_take_call(void *arg, struct imsg *imsg)
+{
+	struct adapter_call head;
+	struct backend_call *call;
+	struct span name;
+	char *room;
+
+	if (!started || imsg_get_buf(imsg, &head, sizeof(head)) == -1 ||
+	    imsg_get_span(imsg, &name, head.name_len) == -1)
+		return (-1);
+	call = malloc(sizeof(*call) + name.len + 1 + sizeof(head.traceparent) +
+	    imsg->data.len);
+	if (call == NULL)
+		backend_down("out of memory");
+	*call = (struct backend_call){ .id = imsg->hdr.id, .mode = head.mode };
+
+	room = (char *)(call + 1);
+	call->tool = room;
+	room = mempcpy(room, name.p, name.len);
+	*room++ = '\0';
+	head.traceparent[sizeof(head.traceparent) - 1] = '\0';
+	if (head.traceparent[0] != '\0')
+		call->traceparent = room;
+	room = mempcpy(room, head.traceparent, sizeof(head.traceparent));
+	call->args = (struct span){ room, imsg->data.len };
+	memcpy(room, imsg->data.p, imsg->data.len);
+
+	if (RB_INSERT(backend_calls, &calls, call) != NULL) {
+		free(call);
+		return (-1);
+	}
+	running->call(call);
+	return (0);
+}
+
+static int
+backend_take_cancel(void *arg, struct imsg *imsg)
+{
+	struct backend_call key = { .id = imsg->hdr.id }, *call;
+
+	if ((call = RB_FIND(backend_calls, &calls, &key)) != NULL) {
+		running->cancel(call);
+		backend_free(call);
+	}
+	return (0);
+}
+
+static void
+backend_closed(void *arg, int error)
+{
+	if (error != 0)
+		log_warnx("the engine's socket: %s", strerror(error));
+	backend_stop();
+}
+
+/* clang-format off */
+static const struct imsg_rule rules[] = {
+	/* type			state	longest		handler */
+	{ IMSG_ADAPTER_LIMITS,	0,	UP_TO_LIMIT,	backend_take_limits },
+	{ IMSG_ADAPTER_LIST,	0,	0,		backend_take_list },
+	{ IMSG_ADAPTER_CALL,	0,	UP_TO_LIMIT,	backend_take_call },
+	{ IMSG_ADAPTER_CANCEL,	0,	0,		backend_take_cancel },
+};
+/* clang-format on */
+
+void
+backend_init(struct span recipe)
+{
+	static const struct channel_ops ops = { .rules = rules,
+		.nrules = nitems(rules),
+		.closed = backend_closed };
+	struct span rest = scan_get(recipe, "secrets"), item;
+	char *secret;
+
+	if (fcntl(ADAPTER_FD_ENGINE, F_SETFL, O_NONBLOCK) == -1 ||
+	    channel_open(&engine, ADAPTER_FD_ENGINE, &ops, NULL) == -1)
+		fatal("cannot watch the engine's socket");
+	imsgbuf_set_maxsize(&engine.ibuf, UINT32_MAX);
+	backend_recipe = recipe;
+	if ((backend_name = backend_setting("name")) == NULL)
+		fatalx("its recipe has no name");
+	while (scan_next(&rest, NULL, &item)) {
+		if ((secret = backend_text(item)) != NULL)
+			backend_secret(secret);
+		free(secret);
+	}
+}
+
+/* The backend starts when the limits have come. */
+void
+backend_run(const struct backend *backend)
+{
+	running = backend;
+	(void)event_base_dispatch(loop);
+}

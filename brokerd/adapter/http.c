@@ -1,0 +1,469 @@
+/* An HTTP request from start to end: its headers, its token and redirects. */
+
+#include <bsd/string.h>
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backend.h"
+#include "brokerd.h"
+#include "http.h"
+#include "scan.h"
+#include "transfer.h"
+#include "writer.h"
+
+#define CHALLENGES_MAX 2
+#define KEY_IN_PATH_SHORTEST 20
+#define REDIRECTS_MAX 5
+
+enum http_step {
+	STEP_NEW,
+	STEP_PREPARE,
+	STEP_HELD, /* by the authorizer */
+	STEP_START,
+	STEP_RUNNING,
+	STEP_FINISH,
+	STEP_FREE
+};
+
+/* What becomes of a response's body. */
+enum http_sink {
+	SINK_GATHER,
+	SINK_STREAM,
+	SINK_REDIRECT,
+	SINK_CHALLENGE /* gathered, and then shown to the authorizer */
+};
+
+/* Steps are taken by an event, since libcurl's callbacks may not take them. */
+struct http_transfer {
+	struct http_request request;
+	struct transfer wire;
+	struct event event;
+	enum http_step step;
+	enum http_sink sink;
+	struct origin next;
+	char *method, *token;
+	int flags, redirects, challenges, too_large;
+	int acted; /* a 303 has said that the server took the request */
+};
+
+static const struct http_authorizer *authorizer;
+static struct origin entry;
+static struct fields entry_headers;
+
+/* Where a 302 has led a harmless POST, and so is known to be mere routing. */
+static struct origin routed;
+
+static char *
+http_copy(const char *text)
+{
+	char *copy;
+
+	if ((copy = strdup(text)) == NULL)
+		backend_down("out of memory");
+	return (copy);
+}
+
+static void
+http_go(struct http_transfer *transfer, enum http_step step)
+{
+	transfer->step = step;
+	loop_soon(&transfer->event);
+}
+
+static void
+http_free(struct http_transfer *transfer)
+{
+	transfer_stop(&transfer->wire);
+	event_del(&transfer->event);
+	origin_free(&transfer->wire.target);
+	origin_free(&transfer->next);
+	fields_free(&transfer->wire.headers);
+	fields_free(&transfer->wire.response);
+	buf_free(&transfer->request.body);
+	buf_free(&transfer->request.response);
+	free(transfer->method);
+	free(transfer->token);
+	free(transfer);
+}
+
+static void
+http_unsent(struct http_transfer *transfer, const char *why)
+{
+	transfer->request.outcome = HTTP_UNSENT;
+	(void)strlcpy(transfer->request.fault, why, HTTP_FAULT_MAX);
+	http_go(transfer, STEP_FINISH);
+}
+
+static int
+http_is_authorized(const struct http_transfer *transfer)
+{
+	return (authorizer != NULL && (transfer->flags & HTTP_ENTRY));
+}
+
+/* A server may answer 302 after it has acted, so a write is not repeated. */
+static int
+http_may_repeat(const struct http_transfer *transfer)
+{
+	const char *method = transfer->wire.method;
+
+	if (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0)
+		return (1);
+	if (transfer->flags & HTTP_HARMLESS) {
+		origin_free(&routed);
+		(void)origin_parse(&routed, NULL, transfer->next.url);
+		return (1);
+	}
+	return (
+	    routed.url != NULL && strcmp(routed.url, transfer->next.url) == 0);
+}
+
+/* Never to another origin: the headers are secrets. */
+static int
+http_is_redirected(struct http_transfer *transfer)
+{
+	const struct transfer *wire = &transfer->wire;
+	const char *location = fields_get(&wire->response, "Location");
+	int status = wire->status;
+
+	if (status != 301 && status != 302 && status != 303 && status != 307 &&
+	    status != 308)
+		return (0);
+	if (location == NULL || (transfer->flags & HTTP_NO_REDIRECT) ||
+	    transfer->redirects == REDIRECTS_MAX)
+		return (0);
+	origin_free(&transfer->next);
+	if (origin_parse(&transfer->next, &wire->target, location) != NULL ||
+	    !origin_is_same(&transfer->next, &wire->target))
+		return (0);
+	return (status != 302 || http_may_repeat(transfer));
+}
+
+static void
+http_redirect(struct http_transfer *transfer)
+{
+	struct transfer *wire = &transfer->wire;
+
+	if (wire->status == 303 && strcmp(wire->method, "HEAD") != 0) {
+		wire->method = "GET";
+		buf_free(&transfer->request.body);
+		fields_set(&wire->headers, "Content-Type", NULL);
+	}
+	if (wire->status == 303)
+		transfer->acted = 1;
+	origin_free(&wire->target);
+	wire->target = transfer->next;
+	transfer->next.url = NULL;
+	transfer->redirects++;
+	http_go(transfer, STEP_START);
+}
+
+static int
+http_is_challenged(const struct http_transfer *transfer)
+{
+	int status = transfer->wire.status;
+
+	return ((status == 401 || status == 403) &&
+	    http_is_authorized(transfer) &&
+	    transfer->challenges < CHALLENGES_MAX);
+}
+
+static void
+http_wire_head(void *arg)
+{
+	struct http_transfer *transfer = arg;
+	struct http_request *request = &transfer->request;
+
+	if (transfer->step != STEP_RUNNING)
+		return;
+	request->status = transfer->wire.status;
+	if (http_is_redirected(transfer))
+		transfer->sink = SINK_REDIRECT;
+	else if (http_is_challenged(transfer))
+		transfer->sink = SINK_CHALLENGE;
+	else if (request->head != NULL && request->head(request))
+		transfer->sink = SINK_STREAM;
+}
+
+static int
+http_wire_data(void *arg, struct span bytes)
+{
+	struct http_transfer *transfer = arg;
+	struct http_request *request = &transfer->request;
+
+	if (transfer->step != STEP_RUNNING)
+		return (-1);
+	if (transfer->sink == SINK_STREAM) {
+		request->data(request, bytes);
+		return (0);
+	}
+	if (buf_len(&request->response) + bytes.len > request->limit) {
+		transfer->too_large = 1;
+		return (-1);
+	}
+	buf_span(&request->response, bytes);
+	return (request->response.failed ? -1 : 0);
+}
+
+static void
+http_wire_done(void *arg, enum http_outcome outcome, const char *fault)
+{
+	struct http_transfer *transfer = arg;
+	struct http_request *request = &transfer->request;
+
+	if (transfer->step != STEP_RUNNING)
+		return;
+	request->outcome = outcome;
+	if (outcome == HTTP_UNSENT && transfer->acted)
+		request->outcome = HTTP_BROKEN;
+	(void)strlcpy(request->fault, fault, HTTP_FAULT_MAX);
+	if (transfer->too_large) {
+		request->outcome = HTTP_TOO_LARGE;
+		(void)snprintf(request->fault, HTTP_FAULT_MAX,
+		    BACKEND_TOO_LARGE, (uint64_t)request->limit);
+	}
+	if (transfer->sink == SINK_REDIRECT)
+		http_redirect(transfer);
+	else if (transfer->sink == SINK_CHALLENGE) {
+		transfer->challenges++;
+		transfer->step = STEP_HELD;
+		authorizer->challenged(request);
+	} else
+		http_go(transfer, STEP_FINISH);
+}
+
+static void
+http_start(struct http_transfer *transfer)
+{
+	struct http_request *request = &transfer->request;
+	const char *why = "out of memory";
+
+	buf_free(&request->response);
+	request->status = 0;
+	transfer->sink = SINK_GATHER;
+	transfer->too_large = 0;
+	transfer->step = STEP_RUNNING;
+	transfer->wire.body = buf_peek(&request->body);
+	transfer->wire.timeout_ms = request->timeout_ms;
+	transfer->wire.token = transfer->token;
+	if (!request->body.failed)
+		why = transfer_start(&transfer->wire);
+	if (why != NULL)
+		http_unsent(transfer, why);
+}
+
+static void
+http_step(int fd, short what, void *arg)
+{
+	struct http_transfer *transfer = arg;
+
+	switch (transfer->step) {
+	case STEP_PREPARE:
+		transfer->step = STEP_HELD;
+		authorizer->prepare(&transfer->request);
+		break;
+	case STEP_START:
+		http_start(transfer);
+		break;
+	case STEP_FINISH:
+		transfer->request.done(&transfer->request);
+		http_free(transfer);
+		break;
+	case STEP_FREE:
+		http_free(transfer);
+		break;
+	default:
+		break;
+	}
+}
+
+struct http_request *
+http_new(const char *method, const char *url, int flags,
+    void (*done)(struct http_request *), void *arg)
+{
+	struct http_transfer *transfer;
+	struct http_request *request;
+	const char *why;
+
+	if ((transfer = calloc(1, sizeof(*transfer))) == NULL)
+		backend_down("out of memory");
+	loop_timer(&transfer->event, http_step, transfer);
+	transfer->flags = flags;
+	transfer->method = http_copy(method);
+	transfer->wire = (struct transfer){ .method = transfer->method,
+		.cookies = flags & HTTP_ENTRY,
+		.head = http_wire_head,
+		.data = http_wire_data,
+		.done = http_wire_done,
+		.arg = transfer };
+	request = &transfer->request;
+	request->transfer = transfer;
+	request->limit = backend_limits.message;
+	request->done = done;
+	request->arg = arg;
+
+	why = origin_parse(&transfer->wire.target, NULL, url);
+	if (why == NULL && (flags & HTTP_ENTRY) &&
+	    !origin_is_same(&transfer->wire.target, &entry))
+		why = "is outside the server's origin";
+	if (why != NULL)
+		(void)snprintf(request->fault, HTTP_FAULT_MAX, "the URL %s",
+		    why);
+	else if (flags & HTTP_ENTRY)
+		fields_copy(&transfer->wire.headers, &entry_headers);
+	return (request);
+}
+
+void
+http_set(struct http_request *request, const char *name, const char *value)
+{
+	fields_set(&request->transfer->wire.headers, name, value);
+}
+
+void
+http_send(struct http_request *request)
+{
+	struct http_transfer *transfer = request->transfer;
+
+	/* The framing is libcurl's alone. */
+	http_set(request, "Content-Length", NULL);
+	http_set(request, "Transfer-Encoding", NULL);
+	http_set(request, "Expect", NULL);
+	if (request->fault[0] != '\0') {
+		request->outcome = HTTP_UNSENT;
+		http_go(transfer, STEP_FINISH);
+	} else if (http_is_authorized(transfer))
+		http_go(transfer, STEP_PREPARE);
+	else
+		http_go(transfer, STEP_START);
+}
+
+void
+http_cancel(struct http_request *request)
+{
+	struct http_transfer *transfer = request->transfer;
+
+	if (transfer->step == STEP_HELD)
+		authorizer->forget(request);
+	http_go(transfer, STEP_FREE);
+}
+
+const char *
+http_header(const struct http_request *request, const char *name)
+{
+	return (fields_get(&request->transfer->wire.response, name));
+}
+
+void
+http_write_headers(struct buf *buf, const char *key,
+    const struct http_request *request)
+{
+	const struct field *field;
+	char *p;
+
+	writer_object(buf, key);
+	SLIST_FOREACH(field, &request->transfer->wire.response, entry)
+	{
+		for (p = field->name; *p != '\0'; p++)
+			*p = tolower((unsigned char)*p);
+		writer_string(buf, field->name, buf_peek(&field->value).p);
+	}
+	writer_object_end(buf);
+}
+
+void
+http_proceed(struct http_request *request, const char *token)
+{
+	struct http_transfer *transfer = request->transfer;
+	char *copy = token == NULL ? NULL : http_copy(token);
+
+	free(transfer->token);
+	transfer->token = copy;
+	http_go(transfer, STEP_START);
+}
+
+void
+http_refuse(struct http_request *request, const char *advice)
+{
+	if (request->status == 0)
+		request->outcome = HTTP_UNSENT;
+	if (advice != NULL && advice[0] != '\0') {
+		(void)strlcpy(request->fault, advice, HTTP_FAULT_MAX);
+		request->advised = 1;
+	}
+	http_go(request->transfer, STEP_FINISH);
+}
+
+const char *
+http_token(const struct http_request *request)
+{
+	return (request->transfer->token);
+}
+
+void
+http_authorize(const struct http_authorizer *hooks)
+{
+	authorizer = hooks;
+}
+
+const char *
+http_entry_url(void)
+{
+	return (entry.url);
+}
+
+/* Many a service has its key in the URL, and quotes that in an error. */
+static void
+http_add_secrets(const char *url)
+{
+	char *copy = http_copy(strstr(url, "://") + strlen("://"));
+	char *query = copy, *path, *part, *value;
+
+	path = strsep(&query, "?");
+	(void)strsep(&path, "/");
+	while ((part = strsep(&path, "/")) != NULL)
+		if (strlen(part) >= KEY_IN_PATH_SHORTEST)
+			backend_secret(part);
+	while ((part = strsep(&query, "&")) != NULL)
+		if ((value = strchr(part, '=')) != NULL)
+			backend_secret(value + 1);
+	free(copy);
+}
+
+const char *
+http_set_entry_url(const char *url)
+{
+	static char fault[HTTP_FAULT_MAX];
+	const char *why;
+
+	origin_free(&entry);
+	if ((why = origin_parse(&entry, NULL, url)) == NULL) {
+		http_add_secrets(entry.url);
+		return (NULL);
+	}
+	(void)snprintf(fault, sizeof(fault), "its \"url\" %s", why);
+	return (fault);
+}
+
+const char *
+http_init(void)
+{
+	struct span rest = scan_get(backend_recipe, "headers"), key, value;
+	const char *why = NULL;
+	char *name, *text;
+
+	if (transfer_init() == -1)
+		return ("cannot set up libcurl");
+	while (scan_next(&rest, &key, &value)) {
+		name = backend_text(key);
+		text = backend_text(value);
+		if (text != NULL && text[0] != '\0')
+			fields_set(&entry_headers, name, text);
+		free(name);
+		free(text);
+	}
+	if ((text = backend_setting("url")) != NULL)
+		why = http_set_entry_url(text);
+	free(text);
+	return (why);
+}
