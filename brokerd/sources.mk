@@ -19,11 +19,11 @@ PARENT_FILES = brokerd/parent/config.c brokerd/parent/keeper.c \
 CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/check.c \
 	brokerd/ctl/ctl.c brokerd/ctl/ctl.h brokerd/ctl/ctl_old.h \
 	brokerd/ctl/link.c brokerd/ctl/link.h brokerd/ctl/options.c \
-	brokerd/ctl/options.h brokerd/ctl/proc.c brokerd/ctl/run.c \
-	brokerd/ctl/run.h brokerd/ctl/show.c brokerd/ctl/show.h \
-	brokerd/ctl/source.c brokerd/ctl/source.h brokerd/ctl/table.c \
-	brokerd/ctl/table.h brokerd/ctl/text.c brokerd/ctl/text.h \
-	brokerd/ctl/tool.c
+	brokerd/ctl/options.h brokerd/ctl/proc.c brokerd/ctl/reader.c \
+	brokerd/ctl/reader.h brokerd/ctl/run.c brokerd/ctl/run.h \
+	brokerd/ctl/show.c brokerd/ctl/show.h brokerd/ctl/source.c \
+	brokerd/ctl/source.h brokerd/ctl/table.c brokerd/ctl/table.h \
+	brokerd/ctl/text.c brokerd/ctl/text.h brokerd/ctl/tool.c
 
 ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/audit.c brokerd/engine/audit.h brokerd/engine/call.c \
