@@ -6,7 +6,8 @@ FUZZ_COMMON = regress/fuzz/fuzz.c regress/fuzz/fuzz.h
 FUZZ_DAEMON = $(FUZZ_COMMON) regress/fuzz/daemon.c regress/fuzz/fuzz_imsg.c \
 	regress/fuzz/fuzz_scan.c regress/fuzz/scene.c regress/fuzz/scene.h
 FUZZ_DAEMON_LINK = -Wl,--wrap=engine_connection_limit
-FUZZ_CONFIG_OBJECTS = $(filter %parse.o %config.o,$(brokerd_brokerd_OBJECTS))
+FUZZ_CONFIG_OBJECTS = $(filter %-config.o %-config_file.o %-config_part.o \
+	%-lex.o %-parse.o %-rule.o %-setting.o %-slip.o,$(brokerd_brokerd_OBJECTS))
 FUZZ_GUEST = $(FUZZ_COMMON) regress/fuzz/guest.c regress/fuzz/fuzz_date.c \
 	executor/lua/decode.c executor/lua/encode.c executor/lua/json.c \
 	executor/lua/path.c executor/lua/value.c $(FUZZ_LIBRARY)
