@@ -46,6 +46,7 @@ static const struct {
 	{ SCMP_SYS(shutdown),		ANY },
 	{ SCMP_SYS(close),		ANY },
 	{ SCMP_SYS(fcntl),		IS(1, F_GETFL) },	/* libevent */
+	{ SCMP_SYS(fstat),		ANY },	/* was the log deleted? */
 	/* The event loop. */
 	{ SCMP_SYS(epoll_ctl),		ANY },
 	{ SCMP_SYS(epoll_wait),		ANY },

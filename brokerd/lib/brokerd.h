@@ -31,6 +31,10 @@ enum {
 	IMSG_STARTED,
 	IMSG_RELOAD,
 
+	/* Either way, about the audit log: the engine asks first. */
+	IMSG_SEAL,   /* struct audit_seal; nothing, if it cannot be signed */
+	IMSG_REOPEN, /* nothing; then, also unasked, as IMSG_AUDIT */
+
 	/* Either way, about a tool server. */
 	IMSG_SERVER
 };
