@@ -14,7 +14,7 @@ PARENT_FILES = brokerd/parent/config.c brokerd/parent/keeper.c \
 	brokerd/parent/servers.c brokerd/parent/servers_file.c \
 	brokerd/parent/servers_file.h brokerd/parent/service.c \
 	brokerd/parent/service.h brokerd/parent/setup.c brokerd/parent/setup.h \
-	brokerd/parent/spawn.c
+	brokerd/parent/spawn.c brokerd/parent/tokens.c brokerd/parent/tokens.h
 
 CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/check.c \
 	brokerd/ctl/ctl.c brokerd/ctl/ctl.h brokerd/ctl/ctl_old.h \

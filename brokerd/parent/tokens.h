@@ -1,0 +1,33 @@
+/* Where the OAuth tokens of remote tool servers are kept. */
+
+#ifndef TOKENS_H
+#define TOKENS_H
+
+#include <limits.h>
+
+#include "buf.h"
+
+/* The strings are the entry's, with its variables filled in. */
+struct tokens_owner {
+	const char *server, *url;
+	const char *client; /* NULL, unless the server is per client */
+	const char *user;   /* whom its adapter becomes, or NULL */
+};
+
+/*
+ * The directory above all tokens: "oauth directory", or the default if that is
+ * empty.  Returns -1 if there is no home for the default.
+ */
+int tokens_root(const char *configured, char root[PATH_MAX]);
+
+/*
+ * Opens one server's directory, for ADAPTER_FD_TOKENS, and makes it if need be.
+ * Returns -1 with errno set; the server may well do without.
+ */
+int tokens_open(const char *root, const struct tokens_owner *owner);
+
+/* Adds the command that logs in, for the recipe's "login".  No NUL follows. */
+void tokens_command(struct buf *out, const char *configured,
+    const char *servers_file, const char *server, const char *client);
+
+#endif
