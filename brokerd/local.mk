@@ -36,6 +36,10 @@ brokerd_engine_engine_CPPFLAGS = $(LIB_CPPFLAGS) $(UNSPLIT_CPPFLAGS) \
 brokerd_engine_engine_LDADD = brokerd/libunsplit.a $(SHARED_LIBS) $(BSD_LIBS) \
 	$(EVENT_LIBS) $(OPENSSL_LIBS) $(SECCOMP_LIBS) $(WSLAY_LIBS)
 
+if MCP
+include brokerd/adapter/local.mk
+endif
+
 install-exec-hook:
 	cd $(DESTDIR)$(bindir) && rm -f brokerctl && $(LN_S) brokerd brokerctl
 
