@@ -15,7 +15,11 @@
 #include "writer.h"
 
 #define FLUSH_SECONDS 5
+#define HOLD_SECONDS 5
 #define STOP_SECONDS 1
+
+/* Tokens come and go, so only the latest of them are masked. */
+#define LEARNED_MAX 65536
 
 /* A text is masked before it is cut, so it starts with more room. */
 #define TEXT_ROOM 4096
@@ -26,9 +30,9 @@ struct adapter_limits backend_limits;
 
 static const struct backend *running;
 static struct channel engine;
-static struct buf secrets;
+static struct buf secrets, learned, learned_before;
 static struct adapter_down next_life;
-static int started, stopping, list_is_fresh;
+static int started, stopping, is_held, list_is_fresh;
 
 static int
 backend_order(const struct backend_call *a, const struct backend_call *b)
@@ -62,13 +66,21 @@ backend_setting(const char *key)
 void
 backend_secret(const char *secret)
 {
-	secret_add(&secrets, (struct span){ secret, strlen(secret) });
+	if (buf_len(&learned) > LEARNED_MAX) {
+		buf_free(&learned_before);
+		learned_before = learned;
+		learned = (struct buf){ 0 };
+	}
+	secret_add(started ? &learned : &secrets,
+	    (struct span){ secret, strlen(secret) });
 }
 
 void
 backend_mask(char *text, size_t len)
 {
 	secret_mask(&secrets, text, len);
+	secret_mask(&learned_before, text, len);
+	secret_mask(&learned, text, len);
 }
 
 static void
@@ -330,17 +342,37 @@ backend_exit(void)
 	_exit(0);
 }
 
+static void
+backend_say_goodbye(void)
+{
+	alarm(STOP_SECONDS);
+	if (!started || running->stop == NULL)
+		backend_exit();
+	running->stop();
+}
+
 void
 backend_stop(void)
 {
 	if (stopping)
 		return;
 	stopping = 1;
-	alarm(STOP_SECONDS);
 	channel_stop(&engine);
-	if (!started || running->stop == NULL)
-		backend_exit();
-	running->stop();
+	if (is_held)
+		alarm(HOLD_SECONDS);
+	else
+		backend_say_goodbye();
+}
+
+void
+backend_hold(int held)
+{
+	int stop_has_waited = stopping && is_held && !held;
+
+	/* Once a goodbye has begun, nothing holds it up. */
+	is_held = held && (is_held || !stopping);
+	if (stop_has_waited)
+		backend_say_goodbye();
 }
 
 static int

@@ -98,6 +98,9 @@ void backend_error(struct backend_call *call, struct span error);
 void backend_fail(struct backend_call *call, enum adapter_state state, int code,
     const char *format, ...) PRINTFLIKE(4, 5);
 
+/* While held, a stop waits some seconds, as for a token that is on its way. */
+void backend_hold(int held);
+
 /* Sets what the next backend_down tells the next life. */
 void backend_hint(uint32_t hint, enum adapter_retry retry);
 

@@ -12,7 +12,7 @@
 #include "transfer.h"
 #include "writer.h"
 
-#define CHALLENGES_MAX 2
+#define CHALLENGES_MAX 4
 #define KEY_IN_PATH_SHORTEST 20
 #define REDIRECTS_MAX 5
 

@@ -49,6 +49,7 @@ struct http_request {
 	char fault[HTTP_FAULT_MAX]; /* the cause, or the authorizer's advice */
 	int advised;		    /* it is the latter */
 
+	int renewed;			/* the authorizer's own */
 	struct http_transfer *transfer; /* private */
 };
 
@@ -60,7 +61,7 @@ struct http_authorizer {
 	/* The request is about to be sent for the first time. */
 	void (*prepare)(struct http_request *request);
 
-	/* Its status is 401 or 403.  Called at most twice for one request. */
+	/* Its status is 401 or 403.  Called at most four times a request. */
 	void (*challenged)(struct http_request *request);
 
 	/* It was cancelled while it waited for one of those answers. */

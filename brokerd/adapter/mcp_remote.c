@@ -152,6 +152,15 @@ mcp_remote_end_greeting(void)
 		done();
 }
 
+static void
+mcp_remote_forget_greeting(void)
+{
+	if (greeting != NULL)
+		http_cancel(greeting);
+	greeting = NULL;
+	greeted = NULL;
+}
+
 /* No answer will come on the server's own stream. */
 static void
 mcp_remote_close_stream(void)
@@ -405,6 +414,7 @@ mcp_remote_send(struct mcp_request *request)
 
 	if (mcp_remote_is_handshake(request)) {
 		session[0] = '\0';
+		mcp_remote_forget_greeting();
 		mcp_remote_close_stream();
 	}
 	exchange = mcp_remote_new();
@@ -503,8 +513,6 @@ mcp_remote_open_stream(struct http_request *http)
 static void
 mcp_remote_greeted(struct span message, void (*done)(void))
 {
-	if (greeting != NULL)
-		http_cancel(greeting);
 	greeted = done;
 	greeting = mcp_remote_notice(message, mcp_remote_open_stream);
 }

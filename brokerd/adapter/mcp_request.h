@@ -29,6 +29,7 @@ struct mcp_reply {
 	int status;	/* 0 if it is a success, or there is none */
 	int in_session; /* the request named a session */
 	int is_own;	/* the error bears the request's id */
+	int is_bare;	/* the response has no words of the server's */
 	int needs_login;
 };
 

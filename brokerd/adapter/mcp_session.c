@@ -175,6 +175,14 @@ mcp_session_sounds_lost(const struct mcp_reply *reply)
 		mcp_session_mentions(reply->why, gone)));
 }
 
+/* The specification's way to say it, which needs no check. */
+static int
+mcp_session_says_lost(const struct mcp_reply *reply)
+{
+	return (reply->status == 404 && !reply->is_own &&
+	    (reply->is_bare || mcp_session_sounds_lost(reply)));
+}
+
 /* A fault of the server or of the way to it, as opposed to an answer. */
 static int
 mcp_session_is_fault(const struct mcp_reply *reply)
@@ -194,8 +202,10 @@ mcp_session_was_turned_away(const struct mcp_reply *reply)
 	if (reply->status == 400 || reply->status == 404 ||
 	    reply->status == 410)
 		return (1);
-	return (reply->fate != FATE_RESULT && mcp_session_sounds_lost(reply) &&
-	    reply->status != 429);
+	if (reply->fate == FATE_RESULT || reply->status == 429 ||
+	    reply->needs_login)
+		return (0);
+	return (mcp_session_sounds_lost(reply));
 }
 
 /* Returns 0 if it was sent twice already. */
@@ -313,9 +323,7 @@ mcp_session_rescue(struct mcp_job *job, const struct mcp_reply *reply)
 	if (!reply->in_session || !mcp_session_was_turned_away(reply))
 		return (0);
 
-	/* This is how the specification has a server say it. */
-	if (reply->status == 404 && !reply->is_own &&
-	    job->session > lost_session)
+	if (mcp_session_says_lost(reply) && job->session > lost_session)
 		lost_session = job->session;
 	if (job->session == lost_session) {
 		mcp_session_renew(job->session);
