@@ -61,6 +61,6 @@ regress/fuzz/guest-fuzzer: $(FUZZ_GUEST) $(COMMON)
 
 # "make fuzz FUZZ_TARGETS=daemon/rpc FUZZ_SECONDS=60" runs just that.
 .PHONY: fuzz
-fuzz: regress/fuzz/daemon-fuzzer regress/fuzz/guest-fuzzer
+fuzz: $(patsubst %/,regress/fuzz/%-fuzzer,$(sort $(dir $(FUZZ_TARGETS))))
 	@TEST_SRCDIR=$(abs_srcdir) $(SHELL) $(srcdir)/regress/fuzz/run \
 	    $(FUZZ_SECONDS) $(FUZZ_TARGETS)
