@@ -38,9 +38,10 @@ regress_fuzz_parent_DEPENDENCIES = brokerd/brokerd$(EXEEXT)
 check_PROGRAMS += regress/fuzz/guest
 regress_fuzz_guest_SOURCES = $(FUZZ_GUEST) regress/fuzz/replay.c
 regress_fuzz_guest_CPPFLAGS = $(AM_CPPFLAGS) $(EXECUTOR_INCLUDES) $(LUA_CFLAGS) \
-	$(PCRE_CFLAGS)
+	$(PCRE_CFLAGS) $(UTF8PROC_CFLAGS)
 regress_fuzz_guest_LDFLAGS = $(WRAPPING) -Wl,--wrap=main
-regress_fuzz_guest_LDADD = common/libcommon.a $(LUA_LIBS) $(PCRE_LIBS) -lm
+regress_fuzz_guest_LDADD = common/libcommon.a $(LUA_LIBS) $(PCRE_LIBS) \
+	$(UTF8PROC_LIBS) -lm
 
 FUZZ_CC = clang -g -O1 -fsanitize=fuzzer,address,undefined \
 	-fno-sanitize-recover=all $(DEFS)
@@ -57,7 +58,8 @@ regress/fuzz/daemon-fuzzer: $(FUZZ_DAEMON) $(common_libcommon_a_SOURCES) \
 regress/fuzz/guest-fuzzer: $(FUZZ_GUEST) $(COMMON)
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CCLD)$(FUZZ_CC) $(regress_fuzz_guest_CPPFLAGS) \
-	    -U_FORTIFY_SOURCE -o $@ $(filter %.c,$^) $(LUA_LIBS) $(PCRE_LIBS)
+	    -U_FORTIFY_SOURCE -o $@ $(filter %.c,$^) $(LUA_LIBS) $(PCRE_LIBS) \
+	    $(UTF8PROC_LIBS)
 
 # "make fuzz FUZZ_TARGETS=daemon/rpc FUZZ_SECONDS=60" runs just that.
 .PHONY: fuzz
