@@ -20,10 +20,11 @@ CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/check.c \
 	brokerd/ctl/ctl.c brokerd/ctl/ctl.h brokerd/ctl/ctl_old.h \
 	brokerd/ctl/link.c brokerd/ctl/link.h brokerd/ctl/options.c \
 	brokerd/ctl/options.h brokerd/ctl/proc.c brokerd/ctl/reader.c \
-	brokerd/ctl/reader.h brokerd/ctl/run.c brokerd/ctl/run.h \
-	brokerd/ctl/show.c brokerd/ctl/show.h brokerd/ctl/source.c \
-	brokerd/ctl/source.h brokerd/ctl/table.c brokerd/ctl/table.h \
-	brokerd/ctl/text.c brokerd/ctl/text.h brokerd/ctl/tool.c
+	brokerd/ctl/reader.h brokerd/ctl/redirect.c brokerd/ctl/redirect.h \
+	brokerd/ctl/run.c brokerd/ctl/run.h brokerd/ctl/show.c \
+	brokerd/ctl/show.h brokerd/ctl/source.c brokerd/ctl/source.h \
+	brokerd/ctl/table.c brokerd/ctl/table.h brokerd/ctl/text.c \
+	brokerd/ctl/text.h brokerd/ctl/tool.c
 
 ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/audit.c brokerd/engine/audit.h brokerd/engine/call.c \
@@ -40,9 +41,10 @@ FRONTEND_FILES =
 FRONTEND_MCP_FILES =
 
 ADAPTER_FILES = brokerd/adapter/backend.c brokerd/adapter/backend.h \
-	brokerd/adapter/fields.c brokerd/adapter/fields.h \
-	brokerd/adapter/gather.c brokerd/adapter/gather.h \
-	brokerd/adapter/http.c brokerd/adapter/http.h \
+	brokerd/adapter/doc.c brokerd/adapter/doc.h brokerd/adapter/doc_yaml.c \
+	brokerd/adapter/doc_yaml.h brokerd/adapter/fields.c \
+	brokerd/adapter/fields.h brokerd/adapter/gather.c \
+	brokerd/adapter/gather.h brokerd/adapter/http.c brokerd/adapter/http.h \
 	brokerd/adapter/listing.c brokerd/adapter/listing.h \
 	brokerd/adapter/main.c brokerd/adapter/mcp.c brokerd/adapter/mcp.h \
 	brokerd/adapter/mcp_body.c brokerd/adapter/mcp_body.h \
@@ -60,12 +62,29 @@ ADAPTER_FILES = brokerd/adapter/backend.c brokerd/adapter/backend.h \
 	brokerd/adapter/mcp_status.c brokerd/adapter/mcp_status.h \
 	brokerd/adapter/mcp_task.c brokerd/adapter/mcp_task.h \
 	brokerd/adapter/mcp_tool.c brokerd/adapter/mcp_tool.h \
+	brokerd/adapter/oauth.c brokerd/adapter/oauth.h \
+	brokerd/adapter/oauth_discover.c brokerd/adapter/oauth_discover.h \
+	brokerd/adapter/oauth_entry.c brokerd/adapter/oauth_entry.h \
+	brokerd/adapter/oauth_fetch.c brokerd/adapter/oauth_fetch.h \
+	brokerd/adapter/oauth_jwt.c brokerd/adapter/oauth_jwt.h \
+	brokerd/adapter/oauth_login.c brokerd/adapter/oauth_login.h \
+	brokerd/adapter/oauth_register.c brokerd/adapter/oauth_register.h \
+	brokerd/adapter/oauth_store.c brokerd/adapter/oauth_store.h \
+	brokerd/adapter/oauth_text.c brokerd/adapter/oauth_text.h \
+	brokerd/adapter/oauth_token.c brokerd/adapter/oauth_token.h \
+	brokerd/adapter/openapi.c brokerd/adapter/openapi.h \
+	brokerd/adapter/openapi_list.c brokerd/adapter/openapi_list.h \
+	brokerd/adapter/openapi_op.c brokerd/adapter/openapi_op.h \
+	brokerd/adapter/openapi_reply.c brokerd/adapter/openapi_reply.h \
+	brokerd/adapter/openapi_request.c brokerd/adapter/openapi_request.h \
+	brokerd/adapter/openapi_schema.c brokerd/adapter/openapi_schema.h \
+	brokerd/adapter/openapi_style.c brokerd/adapter/openapi_style.h \
 	brokerd/adapter/origin.c brokerd/adapter/origin.h \
 	brokerd/adapter/sandbox.c brokerd/adapter/sandbox.h \
 	brokerd/adapter/skim.c brokerd/adapter/skim.h brokerd/adapter/sse.c \
 	brokerd/adapter/sse.h brokerd/adapter/transfer.c \
-	brokerd/adapter/transfer.h brokerd/adapter/words.c \
-	brokerd/adapter/words.h
+	brokerd/adapter/transfer.h brokerd/adapter/url.c brokerd/adapter/url.h \
+	brokerd/adapter/words.c brokerd/adapter/words.h
 
 UNSPLIT_FILES = brokerd/conn.c brokerd/conn.h brokerd/envelope.c \
 	brokerd/framing.c brokerd/frontend.h brokerd/http.c brokerd/http.h \
