@@ -19,6 +19,9 @@ include regress/walls/local.mk
 include regress/faults/local.mk
 include regress/fuzz/local.mk
 include regress/bench/local.mk
+if MCP
+include regress/adapter/local.mk
+endif
 
 # "make check ONLY='guest/json_test daemon/run_test:cancel'" runs just those.
 check-local:
