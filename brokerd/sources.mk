@@ -5,16 +5,26 @@ LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/backoff.c \
 	brokerd/lib/channel.h brokerd/lib/config.h brokerd/lib/jsonrpc.c \
 	brokerd/lib/jsonrpc.h brokerd/lib/limit.c brokerd/lib/limit.h \
 	brokerd/lib/line.c brokerd/lib/line.h brokerd/lib/loop.c \
-	brokerd/lib/mcp_spec.c brokerd/lib/mcp_spec.h brokerd/lib/secret.c \
-	brokerd/lib/secret.h
+	brokerd/lib/mcp_spec.c brokerd/lib/mcp_spec.h \
+	brokerd/lib/policy/count.c brokerd/lib/policy/count.h \
+	brokerd/lib/policy/number.c brokerd/lib/policy/number.h \
+	brokerd/lib/policy/policy.h brokerd/lib/policy/set.c \
+	brokerd/lib/policy/set.h brokerd/lib/policy/source.h \
+	brokerd/lib/policy/state.c brokerd/lib/policy/state.h \
+	brokerd/lib/secret.c brokerd/lib/secret.h
 
-PARENT_FILES = brokerd/parent/config.c brokerd/parent/keeper.c \
-	brokerd/parent/keeper.h brokerd/parent/main.c brokerd/parent/parent.c \
-	brokerd/parent/parent.h brokerd/parent/parse.y \
+PARENT_FILES = brokerd/parent/config.c brokerd/parent/config_file.c \
+	brokerd/parent/config_part.c brokerd/parent/config_probe.c \
+	brokerd/parent/config_warn.c brokerd/parent/keeper.c \
+	brokerd/parent/keeper.h brokerd/parent/lex.c brokerd/parent/lex.h \
+	brokerd/parent/main.c brokerd/parent/parent.c brokerd/parent/parent.h \
+	brokerd/parent/parse.y brokerd/parent/rule.c brokerd/parent/rule.h \
 	brokerd/parent/servers.c brokerd/parent/servers_file.c \
 	brokerd/parent/servers_file.h brokerd/parent/service.c \
-	brokerd/parent/service.h brokerd/parent/setup.c brokerd/parent/setup.h \
-	brokerd/parent/spawn.c brokerd/parent/tokens.c brokerd/parent/tokens.h
+	brokerd/parent/service.h brokerd/parent/setting.c \
+	brokerd/parent/setting.h brokerd/parent/setup.c brokerd/parent/setup.h \
+	brokerd/parent/slip.c brokerd/parent/slip.h brokerd/parent/spawn.c \
+	brokerd/parent/tokens.c brokerd/parent/tokens.h
 
 CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/check.c \
 	brokerd/ctl/ctl.c brokerd/ctl/ctl.h brokerd/ctl/ctl_old.h \

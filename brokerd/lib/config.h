@@ -1,25 +1,38 @@
+/* The configuration: the whole, and the part that each process gets. */
+
 #ifndef CONFIG_H
 #define CONFIG_H
 
 #include <sys/types.h>
+
+#include <netinet/in.h>
 
 #include <limits.h>
 #include <stdint.h>
 
 #include "buf.h"
 #include "limit.h"
+#include "policy/source.h"
 #include "proto.h"
 
 #define LISTENERS_MAX 16
 #define CLIENTS_MAX 256
-#define RULES_MAX 2048
+#define TOKENS_MAX 1024
+#define RULES_MAX 2048 /* patterns of the lists, and origins */
+#define SERVERS_FILES_MAX 16
+#define SERVER_CONFS_MAX 256
+#define CONFINE_PATHS_MAX 1024
+#define COMMAND_TOOLS_MAX 64
 #define CONFIG_NAME_MAX 64
 #define CONFIG_PATH_MAX 512
+#define CONFIG_TEXT_MAX 4096 /* a command or a description */
 #define CONFIG_FILE_MAX (1 << 20)
 #define PLACE_MAX 160 /* "file:line" */
 #define FAULT_MAX 900
 #define DIGEST_LEN 32
 #define EVERY_CLIENT (-1)
+#define TOKEN_METRICS (-1)
+#define NO_UID ((uid_t)-1)
 
 enum mode {
 	MODE_DAEMON,
@@ -27,7 +40,7 @@ enum mode {
 	MODE_MCP
 };
 
-/* An empty string is an option that was not given. */
+/* In all of these, an empty string is an option that was not given. */
 struct listen_conf {
 	char place[PLACE_MAX];
 	char address[CONFIG_PATH_MAX]; /* or a socket's path */
@@ -42,11 +55,43 @@ struct client_conf {
 	char name[CONFIG_NAME_MAX];
 	char user[CONFIG_NAME_MAX];
 	uid_t uid;
-	char token_file[CONFIG_PATH_MAX];
-	unsigned char token_digest[DIGEST_LEN];
+	char token_file[CONFIG_PATH_MAX];	/* superseded by tokens[] */
+	unsigned char token_digest[DIGEST_LEN]; /* superseded by tokens[] */
 	struct limits limits;
 };
 
+struct token_conf {
+	int client; /* an index, or TOKEN_METRICS */
+	unsigned char digest[DIGEST_LEN];
+};
+
+/* A file that a line names. */
+struct file_conf {
+	char place[PLACE_MAX];
+	char path[CONFIG_PATH_MAX];
+};
+
+/* What the "server" lines with one name add up to. */
+struct server_conf {
+	char place[PLACE_MAX];
+	char name[TOOL_NAME_MAX + 1];
+	int confine, network, per_client, read_only;
+};
+
+struct confine_path {
+	int server; /* an index */
+	int write;
+	char path[CONFIG_PATH_MAX]; /* absolute */
+};
+
+struct tool_conf {
+	char place[PLACE_MAX];
+	char name[TOOL_NAME_MAX + 1];
+	char command[CONFIG_TEXT_MAX], description[CONFIG_TEXT_MAX];
+	int read_only; /* the operator's word that it only reads */
+};
+
+/* Superseded by the policy, and by origins[]. */
 enum rule_kind {
 	RULE_ALLOW,
 	RULE_DENY,
@@ -59,42 +104,121 @@ struct rule {
 	char pattern[TOOL_NAME_MAX + 1];
 };
 
-/* No pointers: the parent sends it to the frontend as it is. */
+/* The parent's.  It holds no pointer, so free() frees it. */
 struct config {
 	enum mode mode;
 	uid_t owner; /* who started brokerd */
 	int namespaces, pool;
+	unsigned char digest[DIGEST_LEN]; /* of the file and the options */
 	struct limits limits;
 	char size_place[PLACE_MAX]; /* the last limit on message or output */
-	char audit_file[CONFIG_PATH_MAX];
-	int audit_programs;
-	char servers_file[CONFIG_PATH_MAX], servers_user[CONFIG_NAME_MAX];
+
+	char audit_place[PLACE_MAX];
+	char audit_file[CONFIG_PATH_MAX], audit_key[CONFIG_PATH_MAX];
+	int audit_programs, audit_arguments, audit_results;
+
+	char programs_place[PLACE_MAX];
+	char programs_directory[CONFIG_PATH_MAX];
+	char oauth_directory[CONFIG_PATH_MAX];
+
+	char servers_file[CONFIG_PATH_MAX]; /* superseded by servers_files[] */
+	char servers_user[CONFIG_NAME_MAX];
+	uid_t servers_uid; /* of servers and commands; NO_UID if none can run */
 	int servers_read_only;
-	int nlisteners, nclients, nrules;
+
+	int nlisteners, nclients, ntokens, norigins, nrules;
+	int nservers_files, nservers, nconfine_paths, ntools;
 	struct listen_conf listeners[LISTENERS_MAX];
 	struct client_conf clients[CLIENTS_MAX];
+	struct token_conf tokens[TOKENS_MAX];
+	struct file_conf token_files[TOKENS_MAX];
+	size_t token_lengths[TOKENS_MAX];
+	char origins[RULES_MAX][TOOL_NAME_MAX + 1];
 	struct rule rules[RULES_MAX];
+	struct file_conf servers_files[SERVERS_FILES_MAX]; /* in order */
+	struct server_conf servers[SERVER_CONFS_MAX];
+	struct confine_path confine_paths[CONFINE_PATHS_MAX];
+	struct tool_conf tools[COMMAND_TOOLS_MAX];
+	struct policy_source policy;
+};
+
+/* What the engine and the frontend know of a listener. */
+struct listen_brief {
+	char address[CONFIG_PATH_MAX];
+	int port;
+	int no_auth;
+	int tls;
+};
+
+/* The engine's part.  Its policy comes as a blob of its own. */
+struct engine_conf {
+	enum mode mode;
+	uid_t owner, servers_uid;
+	int namespaces, pool;
+	unsigned char digest[DIGEST_LEN];
+	struct limits limits;
+	int audit_programs, audit_arguments, audit_results;
+	int audit_sealed; /* the audit log has a key */
+	int servers_read_only;
+	int nlisteners, nclients, ntokens, nrules;
+	struct listen_brief listeners[LISTENERS_MAX];
+	struct client_conf clients[CLIENTS_MAX];
+	struct token_conf tokens[TOKENS_MAX];
+	struct rule rules[RULES_MAX];
+};
+
+/* The frontend's part: no client, no token and no rule. */
+struct frontend_conf {
+	enum mode mode;
+	int pool;
+	struct limits limits;
+	int nlisteners, norigins;
+	struct listen_brief listeners[LISTENERS_MAX];
+	char origins[RULES_MAX][TOOL_NAME_MAX + 1];
 };
 
 /* The command line's part in a configuration. */
 struct config_source {
 	enum mode mode;
-	const char *file, *servers_file;
+	const char *file;
+	const char *servers_file; /* superseded by servers_files */
 	int file_optional;
-	char **lines;
-	int nlines;
+	int no_secrets; /* read no token: for a look at the policy alone */
+	char **lines;	/* -o */
+	char **servers_files; /* -m */
+	char **tools;	      /* -t, as name=command */
+	int nlines, nservers_files, ntools;
 };
 
 /* Why the last of these calls failed. */
 extern char config_fault[FAULT_MAX];
 
-/* config.c */
-int config_fail(const char *, ...) PRINTFLIKE(1, 2);
-struct config *config_new(enum mode);
-struct config *config_load(const struct config_source *);
-int config_read_file(const char *, const char *, int, struct buf *);
+/* parent/config_file.c.  The place may be NULL.  A secret must be private. */
+int config_fail(const char *format, ...) PRINTFLIKE(1, 2);
+int config_read_file(const char *place, const char *path, int secret,
+    struct buf *text);
 
-/* parse.y */
-int parse_config(struct config *, const char *, int, struct span);
+/* parent/config.c */
+struct config *config_new(enum mode mode);
+struct config *config_load(const struct config_source *source);
+
+/* parent/config_part.c */
+void config_engine(const struct config *config, struct engine_conf *part);
+void config_frontend(const struct config *config, struct frontend_conf *part);
+void config_policy(const struct config *config, struct buf *blob);
+const struct server_conf *config_server(const struct config *config,
+    const char *name);
+int config_has_approver(const struct config *config, const char *command);
+
+/* parent/config_warn.c: logs what is legal but unsafe.  For -n and a start. */
+void config_warn(const struct config *config,
+    const struct config_source *source);
+
+/* parent/config_probe.c: for -n.  Fails where opening it all would. */
+int config_probe(const struct config *config);
+
+/* parent/parse.y.  The text starts at this line of this file. */
+int parse_config(struct config *config, const char *file, int first_line,
+    struct span text);
 
 #endif

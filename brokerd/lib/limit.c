@@ -9,6 +9,7 @@
 
 #include "limit.h"
 #include "scan.h"
+#include "writer.h"
 
 #define K 1024ULL
 #define M (K * K)
@@ -44,6 +45,13 @@ static const struct {
 	{ "executors",	 "executors",	  1, number,   1024, 1, 65536 },
 	{ "queue",	 "queue",	  1, number,   256, 0, 65536 },
 	{ "connections", "connections",	  1, number,   16384, 1, M },
+	{ "session",	 "session_ms",	  1, duration, DAY, 1, 366 * DAY },
+	{ "sessions",	 "sessions",	  1, number,   1024, 1, M },
+	{ "approval",	 "approval_ms",	  1, duration, 600 * SECOND, 1, 7 * DAY },
+	{ "store",	 "store_bytes",	  1, size,     64 * M, 0, M * M },
+	{ "client-store", "client_store_bytes", 1, size, 256 * M, 0, M * M },
+	{ "audit",	 "audit_bytes",	  1, size,     0, K, M * M },
+	{ "audit ... per", "audit_per_ms", 1, duration, SECOND, 1, 366 * DAY },
 	{ "message",	 "message_bytes", 1, size,     M, 64 * K, 64 * M },
 	{ "header",	 "header_bytes",  1, size,     16 * K, 256, 64 * K },
 	{ "handshake",	 "handshake_ms",  1, duration, 10 * SECOND, 1, DAY },
@@ -52,6 +60,8 @@ static const struct {
 	{ "reply",	 "reply_bytes",	  1, size,     20000, 1000, 32 * M },
 	{ "startup",	 "startup_ms",	  1, duration, 20 * SECOND, 1, DAY },
 	{ "silence",	 "silence_ms",	  1, duration, 60 * SECOND, 1, DAY },
+	{ "idle",	 "idle_ms",	  1, duration, 600 * SECOND, 1, 366 * DAY },
+	{ "daemon-store", "daemon_store_bytes", 1, size, K * M, 0, M * M },
 };
 /* clang-format on */
 
@@ -64,6 +74,24 @@ limit_defaults(struct limits *limits)
 		limits->value[i] = limits->ceiling[i] = table[i].usual;
 }
 
+int
+limit_is_given(const struct limits *limits, enum limit limit)
+{
+	return ((limits->given & 1U << limit) != 0);
+}
+
+int
+limit_is_of_run(enum limit limit)
+{
+	return ((int)limit < LIMITS_OF_RUN);
+}
+
+int
+limit_is_of_daemon(enum limit limit)
+{
+	return ((int)limit >= LIMITS_OF_CLIENT);
+}
+
 /* Fills in those that no line has set. */
 void
 limit_inherit(struct limits *limits, const struct limits *general)
@@ -71,7 +99,7 @@ limit_inherit(struct limits *limits, const struct limits *general)
 	int i;
 
 	for (i = 0; i < LIMIT_COUNT; i++)
-		if (!(limits->given & 1U << i)) {
+		if (!limit_is_given(limits, i)) {
 			limits->value[i] = general->value[i];
 			limits->ceiling[i] = general->ceiling[i];
 		}
@@ -107,12 +135,15 @@ limit_parse(enum limit limit, const char *text, uint64_t *value, char *fault,
 	char *suffix;
 
 	count = strtoull(text, &suffix, 10);
-	for (unit = table[limit].units; unit->suffix != NULL; unit++)
-		if (isdigit((unsigned char)*text) &&
-		    strcasecmp(suffix, unit->suffix) == 0 &&
-		    count <= most / unit->scale &&
-		    (*value = count * unit->scale) >= least)
+	unit = table[limit].units;
+	while (unit->suffix != NULL && strcasecmp(suffix, unit->suffix) != 0)
+		unit++;
+	if (isdigit((unsigned char)*text) && unit->suffix != NULL &&
+	    count <= most / unit->scale) {
+		*value = count * unit->scale;
+		if (*value >= least)
 			return (0);
+	}
 	low = limit_unit(table[limit].units, least);
 	high = limit_unit(table[limit].units, most);
 	(void)snprintf(fault, len,
@@ -167,8 +198,8 @@ limit_write(struct buf *buf, const uint64_t values[], int count)
 {
 	int i;
 
+	buf_add(buf, "{", 1);
 	for (i = 0; i < count; i++)
-		buf_printf(buf, "%c\"%s\":%" PRIu64, i == 0 ? '{' : ',',
-		    table[i].member, values[i] / table[i].scale);
-	buf_puts(buf, "}");
+		writer_uint(buf, table[i].member, values[i] / table[i].scale);
+	writer_object_end(buf);
 }

@@ -1,3 +1,5 @@
+/* The limits that the configuration sets. */
+
 #ifndef LIMIT_H
 #define LIMIT_H
 
@@ -18,6 +20,13 @@ enum limit {
 	LIMIT_EXECUTORS,
 	LIMIT_QUEUE,
 	LIMIT_CONNECTIONS,
+	LIMIT_SESSION,	    /* how long one lasts without a run */
+	LIMIT_SESSIONS,	    /* how many it holds */
+	LIMIT_APPROVAL,	    /* the wait for an answer */
+	LIMIT_STORE,	    /* of one session */
+	LIMIT_CLIENT_STORE, /* of all its sessions */
+	LIMIT_AUDIT,	    /* its bytes of audit log, or 0 for no limit */
+	LIMIT_AUDIT_TIME,   /* in this time */
 	/* Of the daemon. */
 	LIMIT_MESSAGE,
 	LIMIT_HEADER,
@@ -27,6 +36,8 @@ enum limit {
 	LIMIT_REPLY,
 	LIMIT_STARTUP,
 	LIMIT_SILENCE,
+	LIMIT_IDLE, /* of a server that runs for one client */
+	LIMIT_DAEMON_STORE,
 	LIMIT_COUNT
 };
 
@@ -39,12 +50,16 @@ struct limits {
 	unsigned int given; /* a bit for each that a line has set */
 };
 
-void limit_defaults(struct limits *);
-void limit_inherit(struct limits *, const struct limits *);
-int limit_find(const char *);
-int limit_parse(enum limit, const char *, uint64_t *, char *, size_t);
-int limit_request(const struct limits *, struct span, uint64_t[], char *,
-    size_t);
-void limit_write(struct buf *, const uint64_t[], int);
+void limit_defaults(struct limits *limits);
+void limit_inherit(struct limits *limits, const struct limits *general);
+int limit_is_given(const struct limits *limits, enum limit limit);
+int limit_is_of_run(enum limit limit);
+int limit_is_of_daemon(enum limit limit);
+int limit_find(const char *name);
+int limit_parse(enum limit limit, const char *text, uint64_t *value,
+    char *fault, size_t size);
+int limit_request(const struct limits *limits, struct span asked,
+    uint64_t values[], char *fault, size_t size);
+void limit_write(struct buf *buf, const uint64_t values[], int count);
 
 #endif

@@ -1,150 +1,360 @@
 /* The grammar of brokerd.conf.  It opens no file.  Parent. */
 
 %{
-#include <arpa/inet.h>
-
-#include <bsd/stdlib.h>
-#include <bsd/string.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "config.h"
+#include "lex.h"
+#include "rule.h"
+#include "setting.h"
+#include "slip.h"
 
 #define YYINITDEPTH	32
+#define NO_CLIENT_LINE	(-1)
 
-#define FAIL(...)	do { parse_fail(__VA_ARGS__); YYABORT; } while (0)
 #define TRY(call)	do { if ((call) == -1) YYABORT; } while (0)
-#define COPY(to, text)	TRY(parse_copy(to, sizeof(to), text))
+#define NEED(call)	do { if ((call) == NULL) YYABORT; } while (0)
+#define COPY(to, word)	TRY(setting_copy(to, sizeof(to), (word).text))
+#define BEGIN(kind, name) TRY(rule_begin(&config->policy, kind, name))
 
 static struct config		*config;
+static struct word		 last;		/* the last token */
+
+/* What the statement that is being read is about. */
 static struct listen_conf	*listener;
-static int			 client;
-static enum rule_kind		 rule_kind;
+static struct server_conf	*server;
+static struct tool_conf		*tool;
+static int			 client, may_write;
+static enum rule_kind		 list_kind;
 
-/* The lexer's state; place and word describe the last token. */
-static const char	*source;
-static struct span	 input;
-static int		 line, braces, at_end;
-static char		 place[PLACE_MAX], word[CONFIG_PATH_MAX];
+/* Of the statement before, if that is a "client" line. */
+static int			 client_indent;
 
-static int	parse_fail(const char *, ...) PRINTFLIKE(1, 2);
-static int	parse_copy(char *, size_t, const char *);
-static int	parse_number(const char *, const char *, int);
-static int	parse_listener(const char *, const char *);
-static int	parse_client(const char *);
-static int	parse_rule(enum rule_kind, const char *);
-static int	parse_limit(const char *, const char *, const char *);
+static int	parse_check_indent(void);
+static int	parse_list(enum rule_kind);
+static int	parse_listed(const struct word *);
 static int	yylex(void);
 static void	yyerror(const char *);
 %}
 
 %union {
-	char	text[CONFIG_PATH_MAX];
+	struct word	word;
+	int		flag;
 }
 
+/* These are keywords everywhere. */
 %token		ALLOW AUDIT AUTH CERTIFICATE CLIENT DENY FILE_ GROUP KEY LIMIT
 %token		LISTEN MAXIMUM NAMESPACES NO ON ORIGIN POOL PORT PROGRAMS
 %token		READONLY SERVERS SOCKET TLS TOKEN TOOLS USER YES BAD
-%token <text>	STRING
+
+/* These are also good as names. */
+%token <word>	ARG ARGUMENTS ASK AT_LEAST AT_MOST BLOCK BY COMMAND CONFINE
+%token <word>	DESCRIPTION DIRECTORY DOMAIN_ EXCEPT FROM HOST IN LEARN LIKE
+%token <word>	MARK MARKED METRICS NETWORK NOT OAUTH ONLY OPERATOR OPTIONAL
+%token <word>	PASS PER READ REASON RESULT RESULTS SERVER TABLE TOOL TOTAL
+%token <word>	UNDER UNMARKED WRITE WRITES TABLE_NAME
+
+%token <word>	BARE QUOTED
+%type <word>	string bare
+%type <flag>	optional
 
 %%
 
 lines		: /* empty */
 		| lines '\n'
-		| lines statement '\n'	{ client = EVERY_CLIENT; }
+		| lines statement '\n' {
+			client_indent = NO_CLIENT_LINE;
+		}
+		| lines client '\n' {
+			client = EVERY_CLIENT;
+		}
 		;
 
-statement	: LISTEN ON SOCKET STRING {
-			TRY(parse_listener($4, NULL));
-		} group
-		| LISTEN ON STRING PORT STRING {
-			TRY(parse_listener($3, $5));
-		} tcp_options
-		| CLIENT STRING {
-			TRY(parse_client($2));
-		} client_options
-		| policy
-		| ALLOW ORIGIN STRING {
-			TRY(parse_rule(RULE_ORIGIN, $3));
+statement	: listen
+		| general		{ TRY(parse_check_indent()); }
+		| METRICS TOKEN FILE_ string {
+			TRY(setting_token(config, TOKEN_METRICS, $4.text));
 		}
-		| SERVERS FILE_ STRING {
-			COPY(config->servers_file, $3);
+		| SERVERS FILE_ string {
+			TRY(setting_servers_file(config, $3.text));
 		} servers_options
-		| AUDIT FILE_ STRING {
-			COPY(config->audit_file, $3);
-		} programs
-		| POOL STRING {
-			TRY(config->pool = parse_number("pool", $2, 4096));
+		| SERVERS USER string	{ COPY(config->servers_user, $3); }
+		| SERVER string {
+			NEED(server = setting_server(config, $2.text));
+		} server_options
+		| TOOL string COMMAND string {
+			NEED(tool = setting_tool(config, $2.text, $4.text));
+		} tool_options
+		| PROGRAMS DIRECTORY string {
+			lex_place(config->programs_place);
+			COPY(config->programs_directory, $3);
+		}
+		| OAUTH DIRECTORY string {
+			COPY(config->oauth_directory, $3);
+		}
+		| AUDIT FILE_ string {
+			TRY(setting_audit(config, $3.text));
+		} audit_options
+		| POOL string {
+			TRY(config->pool = setting_number("pool", $2.text, 4096));
 		}
 		| NAMESPACES YES	{ config->namespaces = 1; }
 		| NAMESPACES NO		{ config->namespaces = 0; }
 		;
 
+/* What holds for every client, and so must not seem to be one client's. */
+general		: list
+		| limit
+		| rule			{ TRY(rule_end()); }
+		| ALLOW ORIGIN string	{ TRY(setting_origin(config, $3.text)); }
+		;
+
+listen		: LISTEN ON SOCKET string {
+			NEED(listener = setting_listener(config, $4.text, NULL));
+		} group
+		| LISTEN ON string PORT string {
+			NEED(listener = setting_listener(config, $3.text, $5.text));
+		} tcp_options
+		;
+
 group		: /* empty */
-		| GROUP STRING		{ COPY(listener->group, $2); }
+		| GROUP string		{ COPY(listener->group, $2); }
 		;
 
 tcp_options	: /* empty */
 		| tcp_options NO AUTH	{ listener->no_auth = 1; }
-		| tcp_options TLS CERTIFICATE STRING KEY STRING {
+		| tcp_options TLS CERTIFICATE string KEY string {
 			COPY(listener->certificate, $4);
 			COPY(listener->key, $6);
 		}
+		;
+
+client		: CLIENT string {
+			client_indent = lex_indent();
+			TRY(client = setting_client(config, $2.text));
+			BEGIN(STATEMENT_CLIENT, $2.text);
+		} client_options
 		;
 
 client_options	: client_option
 		| client_options client_option
 		;
 
-client_option	: TOKEN FILE_ STRING {
-			if (config->clients[client].token_file[0] != '\0')
-				FAIL("this client has a token file already");
-			COPY(config->clients[client].token_file, $3);
-			COPY(config->clients[client].place, place);
+client_option	: TOKEN FILE_ string {
+			TRY(setting_token(config, client, $3.text));
 		}
-		| USER STRING {
-			if (config->clients[client].user[0] != '\0')
-				FAIL("this client has a user already");
-			COPY(config->clients[client].user, $2);
+		| USER string		{ TRY(setting_user(config, client, $2.text)); }
+		| list
+		| limit
+		;
+
+limit		: LIMIT string string {
+			TRY(setting_limit(config, client, $2.text, $3.text, NULL));
 		}
-		| policy
+		| LIMIT string string MAXIMUM string {
+			TRY(setting_limit(config, client, $2.text, $3.text,
+			    $5.text));
+		}
+		| LIMIT AUDIT string PER string {
+			TRY(setting_limit(config, client, "audit", $3.text, NULL));
+			TRY(setting_limit(config, client, "audit ... per", $5.text,
+			    NULL));
+		}
 		;
 
 servers_options	: /* empty */
-		| servers_options USER STRING {
+		| servers_options USER string {
 			COPY(config->servers_user, $3);
 		}
-		| servers_options READONLY { config->servers_read_only = 1; }
-		;
-
-programs	: /* empty */		{ config->audit_programs = 0; }
-		| PROGRAMS		{ config->audit_programs = 1; }
-		;
-
-policy		: action TOOLS pattern
-		| action TOOLS '{' patterns '}'
-		| action TOOLS '{' '}' {
-			/* A list, though no name matches it. */
-			TRY(parse_rule(rule_kind, ""));
-		}
-		| LIMIT STRING STRING {
-			TRY(parse_limit($2, $3, NULL));
-		}
-		| LIMIT STRING STRING MAXIMUM STRING {
-			TRY(parse_limit($2, $3, $5));
+		| servers_options READONLY {
+			config->servers_read_only = 1;
+			BEGIN(STATEMENT_READ_ONLY, NULL);
 		}
 		;
 
-action		: ALLOW			{ rule_kind = RULE_ALLOW; }
-		| DENY			{ rule_kind = RULE_DENY; }
+server_options	: server_option
+		| server_options server_option
 		;
 
-patterns	: pattern
-		| patterns ','
-		| patterns pattern
+server_option	: CONFINE		{ server->confine = 1; } confine_options
+		| PER CLIENT		{ server->per_client = 1; }
+		| READONLY {
+			server->read_only = 1;
+			BEGIN(STATEMENT_READ_ONLY, server->name);
+		}
 		;
 
-pattern		: STRING		{ TRY(parse_rule(rule_kind, $1)); }
+confine_options	: /* empty */
+		| confine_options NETWORK	{ server->network = 1; }
+		| confine_options READ		{ may_write = 0; } paths
+		| confine_options WRITE		{ may_write = 1; } paths
+		;
+
+paths		: path
+		| '{' path_list '}'
+		;
+
+path_list	: path
+		| path_list ','
+		| path_list path
+		;
+
+path		: QUOTED {
+			TRY(setting_confine_path(config, server, may_write, $1.text));
+		}
+		| bare {
+			TRY(slip_in_word(&$1));
+			TRY(setting_confine_path(config, server, may_write, $1.text));
+		}
+		;
+
+tool_options	: /* empty */
+		| tool_options DESCRIPTION string { COPY(tool->description, $3); }
+		| tool_options READONLY		{ tool->read_only = 1; }
+		;
+
+audit_options	: /* empty */
+		| audit_options PROGRAMS	{ config->audit_programs = 1; }
+		| audit_options ARGUMENTS	{ config->audit_arguments = 1; }
+		| audit_options RESULTS		{ config->audit_results = 1; }
+		| audit_options KEY string	{ COPY(config->audit_key, $3); }
+		;
+
+list		: list_head listed
+		| list_head '{' listed_list '}'
+		| list_head '{' '}' {
+			/* A list, though no name fits it. */
+			TRY(setting_count_pattern(config, list_kind, client, ""));
+		}
+		;
+
+list_head	: ALLOW TOOLS		{ TRY(parse_list(RULE_ALLOW)); }
+		| DENY TOOLS		{ TRY(parse_list(RULE_DENY)); }
+		;
+
+listed_list	: listed
+		| listed_list ','
+		| listed_list listed
+		;
+
+listed		: string		{ TRY(parse_listed(&$1)); }
+		;
+
+rule		: rule_head parts
+		| TABLE TABLE_NAME	{ BEGIN(STATEMENT_TABLE, $2.text); } items
+		;
+
+rule_head	: PASS			{ BEGIN(STATEMENT_PASS, NULL); }
+		| ASK			{ BEGIN(STATEMENT_ASK, NULL); }
+		| BLOCK			{ BEGIN(STATEMENT_BLOCK, NULL); }
+		| MARK string		{ BEGIN(STATEMENT_MARK, $2.text); }
+		| LEARN TABLE_NAME FROM	{ BEGIN(STATEMENT_LEARN, $2.text); }
+		;
+
+parts		: /* empty */
+		| parts selector
+		| parts condition
+		| parts BY approver
+		| parts REASON string	{ TRY(rule_reason($3.text)); }
+		| parts RESULT string	{ TRY(rule_result(&$3)); }
+		;
+
+selector	: TOOLS			{ TRY(rule_tools()); } words except
+		| CLIENT string		{ TRY(rule_client($2.text)); }
+		| WRITES		{ TRY(rule_writes()); }
+		| MARKED string		{ TRY(rule_marked(CONDITION_MARKED, &$2)); }
+		| UNMARKED string	{ TRY(rule_marked(CONDITION_UNMARKED, &$2)); }
+		;
+
+except		: /* empty */
+		| EXCEPT		{ TRY(rule_except()); } words
+		;
+
+approver	: CLIENT		{ TRY(rule_by(POLICY_BY_CLIENT, "")); }
+		| OPERATOR		{ TRY(rule_by(POLICY_BY_OPERATOR, "")); }
+		| COMMAND string	{ TRY(rule_by(POLICY_BY_COMMAND, $2.text)); }
+		;
+
+condition	: ARG string optional AT_MOST {
+			TRY(rule_condition(CONDITION_AT_MOST, &$2, $3));
+		} bound
+		| ARG string optional AT_LEAST {
+			TRY(rule_condition(CONDITION_AT_LEAST, &$2, $3));
+		} bound
+		| ARG string optional IN {
+			TRY(rule_condition(CONDITION_IN, &$2, $3));
+		} items
+		| ARG string optional NOT LIKE {
+			TRY(rule_condition(CONDITION_NOT_LIKE, &$2, $3));
+		} words
+		| ONLY {
+			TRY(rule_condition(CONDITION_ONLY, NULL, 0));
+		} braced_words
+		| ONLY string optional {
+			TRY(rule_condition(CONDITION_ONLY, &$2, $3));
+		} braced_words
+		| MAXIMUM {
+			TRY(rule_condition(CONDITION_MAX, NULL, 0));
+		} bound scope
+		| TOTAL string AT_MOST {
+			TRY(rule_condition(CONDITION_TOTAL, &$2, 0));
+		} bound scope
+		;
+
+optional	: /* empty */		{ $$ = 0; }
+		| OPTIONAL		{ $$ = 1; }
+		;
+
+bound		: string		{ TRY(rule_bound(&$1)); }
+		;
+
+scope		: PER string		{ TRY(rule_scope($2.text)); }
+		;
+
+words		: word
+		| braced_words
+		;
+
+braced_words	: '{' '}'
+		| '{' word_list '}'
+		;
+
+word_list	: word
+		| word_list ','
+		| word_list word
+		;
+
+word		: string		{ TRY(rule_word(&$1)); }
+		;
+
+items		: item
+		| '{' '}'
+		| '{' item_list '}'
+		;
+
+item_list	: item
+		| item_list ','
+		| item_list item
+		;
+
+item		: QUOTED		{ TRY(rule_item(ITEM_TEXT, &$1)); }
+		| BARE			{ TRY(rule_bare_item(&$1)); }
+		| TABLE_NAME		{ TRY(rule_table_item(&$1)); }
+		| LIKE string		{ TRY(rule_item(ITEM_LIKE, &$2)); }
+		| DOMAIN_ string	{ TRY(rule_item(ITEM_DOMAIN, &$2)); }
+		| HOST string		{ TRY(rule_item(ITEM_HOST, &$2)); }
+		| UNDER string		{ TRY(rule_item(ITEM_UNDER, &$2)); }
+		;
+
+string		: QUOTED | bare
+		;
+
+bare		: BARE | ARG | ARGUMENTS | ASK | AT_LEAST | AT_MOST | BLOCK | BY
+		| COMMAND | CONFINE | DESCRIPTION | DIRECTORY | DOMAIN_ | EXCEPT
+		| FROM | HOST | IN | LEARN | LIKE | MARK | MARKED | METRICS
+		| NETWORK | NOT | OAUTH | ONLY | OPERATOR | OPTIONAL | PASS | PER
+		| READ | REASON | RESULT | RESULTS | SERVER | TABLE | TABLE_NAME
+		| TOOL | TOTAL | UNDER | UNMARKED | WRITE | WRITES
 		;
 
 %%
@@ -153,266 +363,146 @@ static const struct {
 	const char	*word;
 	int		 token;
 } keywords[] = {
-	{ "allow", ALLOW }, { "audit", AUDIT }, { "auth", AUTH },
-	{ "certificate", CERTIFICATE }, { "client", CLIENT }, { "deny", DENY },
-	{ "file", FILE_ }, { "group", GROUP }, { "key", KEY },
-	{ "limit", LIMIT }, { "listen", LISTEN }, { "max", MAXIMUM },
-	{ "namespaces", NAMESPACES }, { "no", NO }, { "on", ON },
-	{ "origin", ORIGIN }, { "pool", POOL }, { "port", PORT },
-	{ "programs", PROGRAMS }, { "read-only", READONLY },
-	{ "servers", SERVERS }, { "socket", SOCKET }, { "tls", TLS },
-	{ "token", TOKEN }, { "tools", TOOLS }, { "user", USER },
-	{ "yes", YES },
+	{ "<=", AT_MOST }, { ">=", AT_LEAST }, { "allow", ALLOW },
+	{ "arg", ARG }, { "arguments", ARGUMENTS }, { "ask", ASK },
+	{ "audit", AUDIT }, { "auth", AUTH }, { "block", BLOCK }, { "by", BY },
+	{ "certificate", CERTIFICATE }, { "client", CLIENT },
+	{ "command", COMMAND }, { "confine", CONFINE }, { "deny", DENY },
+	{ "description", DESCRIPTION }, { "directory", DIRECTORY },
+	{ "domain", DOMAIN_ }, { "except", EXCEPT }, { "file", FILE_ },
+	{ "from", FROM }, { "group", GROUP }, { "host", HOST }, { "in", IN },
+	{ "key", KEY }, { "learn", LEARN }, { "like", LIKE },
+	{ "limit", LIMIT }, { "listen", LISTEN }, { "mark", MARK },
+	{ "marked", MARKED }, { "max", MAXIMUM }, { "metrics", METRICS },
+	{ "namespaces", NAMESPACES }, { "network", NETWORK }, { "no", NO },
+	{ "not", NOT }, { "oauth", OAUTH }, { "on", ON }, { "only", ONLY },
+	{ "operator", OPERATOR }, { "optional", OPTIONAL },
+	{ "origin", ORIGIN }, { "pass", PASS }, { "per", PER },
+	{ "pool", POOL }, { "port", PORT }, { "programs", PROGRAMS },
+	{ "read", READ }, { "read-only", READONLY }, { "reason", REASON },
+	{ "result", RESULT }, { "results", RESULTS }, { "server", SERVER },
+	{ "servers", SERVERS }, { "socket", SOCKET }, { "table", TABLE },
+	{ "tls", TLS }, { "token", TOKEN }, { "tool", TOOL },
+	{ "tools", TOOLS }, { "total", TOTAL }, { "under", UNDER },
+	{ "unmarked", UNMARKED }, { "user", USER }, { "write", WRITE },
+	{ "writes", WRITES }, { "yes", YES },
 };
 
-/* The first fault stands. */
 static int
-parse_fail(const char *format, ...)
+parse_check_indent(void)
 {
-	char text[FAULT_MAX];
-	va_list ap;
-
-	if (config_fault[0] != '\0')
-		return (-1);
-	va_start(ap, format);
-	(void)vsnprintf(text, sizeof(text), format, ap);
-	va_end(ap);
-	return (config_fail("%s: %s", place, text));
-}
-
-static void
-yyerror(const char *message)
-{
-	if (strcmp(word, "\n") == 0)
-		parse_fail("%s: the line ends too soon", message);
-	else
-		parse_fail("%s near '%s'", message, word);
-}
-
-static int
-parse_copy(char *to, size_t size, const char *text)
-{
-	if (*text == '\0')
-		return (parse_fail("an empty name"));
-	if (strlcpy(to, text, size) >= size)
-		return (parse_fail("'%.40s...' is longer than %zu bytes", text,
-		    size - 1));
-	return (0);
-}
-
-static int
-parse_number(const char *what, const char *text, int most)
-{
-	const char *fault;
-	int number = strtonum(text, 0, most, &fault);
-
-	if (fault != NULL)
-		return (parse_fail("%s takes a number from 0 to %d, not '%s'",
-		    what, most, text));
-	return (number);
-}
-
-static int
-parse_listener(const char *address, const char *port)
-{
-	struct in6_addr any;
-
-	if (config->nlisteners == LISTENERS_MAX)
-		return (parse_fail("more than %d listeners", LISTENERS_MAX));
-	listener = &config->listeners[config->nlisteners++];
-	listener->port = -1;
-	if (port != NULL && inet_pton(AF_INET, address, &any) != 1 &&
-	    inet_pton(AF_INET6, address, &any) != 1)
-		return (parse_fail("'%s' is not a numeric address, such as "
-		    "127.0.0.1 or ::1", address));
-	if (port != NULL &&
-	    (listener->port = parse_number("port", port, 65535)) == -1)
-		return (-1);
-	memcpy(listener->place, place, sizeof(place));
-	return (parse_copy(listener->address, sizeof(listener->address),
-	    address));
-}
-
-static int
-parse_client(const char *name)
-{
-	if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz"
-	    "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@")] != '\0')
-		return (parse_fail("a client's name holds only letters, "
-		    "digits and ._-@"));
-	for (client = 0; client < config->nclients; client++)
-		if (strcmp(config->clients[client].name, name) == 0)
-			return (0);
-	if (client == CLIENTS_MAX)
-		return (parse_fail("more than %d clients", CLIENTS_MAX));
-	config->nclients++;
-	memcpy(config->clients[client].place, place, sizeof(place));
-	return (parse_copy(config->clients[client].name, CONFIG_NAME_MAX,
-	    name));
-}
-
-static int
-parse_rule(enum rule_kind kind, const char *pattern)
-{
-	struct rule *rule;
-
-	if (config->nrules == RULES_MAX)
-		return (parse_fail("more than %d patterns and origins",
-		    RULES_MAX));
-	rule = &config->rules[config->nrules++];
-	rule->kind = kind;
-	rule->client = client;
-	if (kind != RULE_ORIGIN && *pattern == '\0')
+	if (client_indent == NO_CLIENT_LINE || lex_indent() <= client_indent)
 		return (0);
-	return (parse_copy(rule->pattern, sizeof(rule->pattern), pattern));
+	return (lex_fail_at(lex_first_line(), "this line is indented under a "
+	    "client, but would hold for every client. For one client, end the "
+	    "line above with a backslash, or give a rule 'client \"name\"'. "
+	    "For all, do not indent it"));
 }
 
 static int
-parse_limit(const char *name, const char *value, const char *ceiling)
+parse_list(enum rule_kind kind)
 {
-	struct limits *limits = &config->limits;
-	char fault[FAULT_MAX];
-	int limit;
-
-	if ((limit = limit_find(name)) == -1)
-		return (parse_fail("unknown limit '%s'", name));
-	if (client != EVERY_CLIENT && limit >= LIMITS_OF_CLIENT)
-		return (parse_fail("limit %s cannot be set for a client",
-		    name));
-	if (ceiling != NULL && limit >= LIMITS_OF_RUN)
-		return (parse_fail("limit %s takes no max", name));
-	if (client != EVERY_CLIENT)
-		limits = &config->clients[client].limits;
-	if (limit_parse(limit, value, &limits->value[limit], fault,
-	    sizeof(fault)) == -1 ||
-	    limit_parse(limit, ceiling == NULL ? value : ceiling,
-	    &limits->ceiling[limit], fault, sizeof(fault)) == -1)
-		return (parse_fail("%s", fault));
-	if (limits->value[limit] > limits->ceiling[limit])
-		return (parse_fail("limit %s is above its max", name));
-	if (limit == LIMIT_MESSAGE || limit == LIMIT_OUTPUT)
-		memcpy(config->size_place, place, sizeof(place));
-	limits->given |= 1U << limit;
-	return (0);
+	list_kind = kind;
+	if (rule_begin(&config->policy,
+	    kind == RULE_ALLOW ? STATEMENT_ALLOW : STATEMENT_DENY, NULL) == -1)
+		return (-1);
+	if (client != EVERY_CLIENT &&
+	    rule_client(config->clients[client].name) == -1)
+		return (-1);
+	return (rule_tools());
 }
 
 static int
-parse_accept(const char *text)
+parse_listed(const struct word *pattern)
+{
+	if (setting_count_pattern(config, list_kind, client,
+	    pattern->text) == -1)
+		return (-1);
+	return (rule_word(pattern));
+}
+
+static int
+parse_is_table_name(const char *text)
 {
 	size_t len = strlen(text);
 
-	if (input.len < len || memcmp(input.p, text, len) != 0)
-		return (0);
-	input.p += len;
-	input.len -= len;
-	return (1);
+	return (len > 2 && text[0] == '<' && strcspn(text + 1, "<>") == len - 2 &&
+	    text[len - 1] == '>');
 }
 
 static int
-parse_stops_at(const char *bytes)
+parse_token(const struct word *word)
 {
-	return (input.len == 0 || strchr(bytes, *input.p) != NULL);
-}
+	size_t i;
 
-static char
-parse_byte(void)
-{
-	input.len--;
-	return (*input.p++);
-}
-
-static int
-parse_newline(void)
-{
-	if (!parse_accept("\r\n") && !parse_accept("\n") && !parse_accept("\r"))
-		return (0);
-	line++;
-	return (1);
-}
-
-static void
-parse_skip_space(void)
-{
-	for (;;) {
-		if (parse_accept("#"))
-			while (!parse_stops_at("\r\n"))
-				parse_byte();
-		else if (input.len > 1 && input.p[0] == '\\' &&
-		    (input.p[1] == '\r' || input.p[1] == '\n')) {
-			parse_byte();
-			parse_newline();
-		} else if (!parse_accept(" ") && !parse_accept("\t") &&
-		    !(braces && parse_newline()))
-			return;
-	}
-}
-
-static int
-parse_word(void)
-{
-	int quoted = parse_accept("\"");
-	size_t len = 0, i;
-
-	while (!parse_stops_at(quoted ? "\"\r\n" : " \t\r\n{},#\"\\")) {
-		if (len == sizeof(word) - 1)
-			return (parse_fail("a word of more than %zu bytes",
-			    len));
-		word[len++] = parse_accept("\\\"") ? '"' :
-		    parse_accept("\\\\") ? '\\' : parse_byte();
-	}
-	word[len] = '\0';
-	if (quoted && !parse_accept("\""))
-		return (parse_fail("a quote is not closed"));
-	if (!quoted && len == 0)
-		return (parse_fail("a backslash must end its line"));
-	/* Taken as part of a pattern, these would make a deny list void. */
-	if (!quoted && (strchr(word, '\'') != NULL ||
-	    strstr(word, "\xe2\x80") != NULL ||
-	    strstr(word, "\xc2\xa0") != NULL))
-		return (parse_fail("use plain spaces and double quotes"));
-	for (i = 0; !quoted && i < nitems(keywords); i++)
-		if (strcasecmp(word, keywords[i].word) == 0)
+	if (word->quoted)
+		return (QUOTED);
+	for (i = 0; i < nitems(keywords); i++)
+		if (strcasecmp(word->text, keywords[i].word) == 0)
 			return (keywords[i].token);
-	memcpy(yylval.text, word, len + 1);
-	return (STRING);
+	return (parse_is_table_name(word->text) ? TABLE_NAME : BARE);
 }
 
 static int
 yylex(void)
 {
-	int token;
-
-	parse_skip_space();
-	(void)snprintf(place, sizeof(place), "%.140s:%d", source, line);
-	if (!parse_stops_at("\r\n{},"))
-		return ((token = parse_word()) == -1 ? BAD : token);
-
-	/* The last line needs no newline. */
-	if (input.len == 0 && at_end++)
+	switch (lex_next(&last)) {
+	case LEX_END:
 		return (0);
-	token = input.len == 0 || parse_newline() ? '\n' : parse_byte();
-	if (token == '{' || token == '}')
-		braces = token == '{';
-	word[0] = token;
-	word[1] = '\0';
-	return (token);
+	case LEX_NEWLINE:
+		return ('\n');
+	case LEX_PUNCTUATION:
+		return (last.text[0]);
+	case LEX_WORD:
+		yylval.word = last;
+		return (parse_token(&last));
+	default:
+		return (BAD);
+	}
 }
 
-/* Adds the statements in text, which starts at this line of this file. */
+/* What the writer may have meant by the last word. */
+static const char *
+parse_advice(void)
+{
+	int token = parse_token(&last);
+
+	if (lex_word_count() == 1 && lex_indent() > 0)
+		return ("; to go on from the line above, end that line with a "
+		    "backslash");
+	if (client != EVERY_CLIENT &&
+	    (token == PASS || token == ASK || token == BLOCK))
+		return ("; a rule has a line of its own, with 'client \"name\"'");
+	if (!last.quoted && strchr("<>=", last.text[0]) != NULL &&
+	    token != TABLE_NAME)
+		return ("; a bound is written as <= 100 or >= 100");
+	if (last.text[0] == ',')
+		return ("; a list stands in braces");
+	return ("");
+}
+
+static void
+yyerror(const char *message)
+{
+	if (last.text[0] == '\0' && !last.quoted)
+		lex_fail("%s: the line ends too soon", message);
+	else if (!slip_is_comment(&last) || slip_in_word(&last) == 0)
+		lex_fail("%s near '%.100s'%s", message, last.text,
+		    parse_advice());
+}
+
 int
-parse_config(struct config *into, const char *name, int first_line,
+parse_config(struct config *into, const char *file, int first_line,
     struct span text)
 {
+	int result;
+
+	if (lex_open(file, first_line, text) == -1)
+		return (-1);
 	config = into;
 	client = EVERY_CLIENT;
-	source = name;
-	input = text;
-	line = first_line;
-	braces = at_end = 0;
-	config_fault[0] = '\0';
-	if (memchr(text.p, '\0', text.len) != NULL)
-		return (config_fail("%s: holds a NUL byte; save it as UTF-8, "
-		    "not UTF-16", name));
-	parse_accept("\xef\xbb\xbf");
-	return (yyparse() == 0 ? 0 : -1);
+	client_indent = NO_CLIENT_LINE;
+	result = yyparse() == 0 ? 0 : -1;
+	lex_close();
+	return (result);
 }

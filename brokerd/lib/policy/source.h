@@ -1,0 +1,109 @@
+/*
+ * A policy as the parser leaves it: flat arrays that name each other by index,
+ * and name texts by offset.  The used part of each array makes the blob.
+ */
+
+#ifndef POLICY_SOURCE_H
+#define POLICY_SOURCE_H
+
+#include <stdint.h>
+
+#include "policy.h"
+
+#define SOURCE_STATEMENTS_MAX 2560
+#define SOURCE_CONDITIONS_MAX 1024
+#define SOURCE_ITEMS_MAX 4096
+#define SOURCE_TEXT_MAX (128 << 10)
+#define SOURCE_NO_TEXT 0 /* the offset of "" */
+
+/* Neighbours in an array. */
+struct source_range {
+	uint32_t first, count;
+};
+
+enum item_kind {
+	ITEM_TEXT, /* also a pattern, or a key of "only" */
+	ITEM_NUMBER,
+	ITEM_TRUE,
+	ITEM_FALSE,
+	ITEM_LIKE,
+	ITEM_DOMAIN,
+	ITEM_HOST,
+	ITEM_UNDER,
+	ITEM_TABLE,
+	ITEM_REQUEST
+};
+
+struct source_item {
+	enum item_kind kind;
+	uint32_t text;
+	uint32_t line;
+};
+
+enum condition_kind {
+	CONDITION_MARKED,   /* text */
+	CONDITION_UNMARKED, /* text */
+	CONDITION_AT_MOST,  /* path, text */
+	CONDITION_AT_LEAST, /* path, text */
+	CONDITION_IN,	    /* path, items */
+	CONDITION_NOT_LIKE, /* path, items */
+	CONDITION_ONLY,	    /* path, items */
+	CONDITION_MAX,	    /* text, scope */
+	CONDITION_TOTAL	    /* path, text, scope */
+};
+
+enum scope {
+	SCOPE_RUN,
+	SCOPE_SESSION,
+	SCOPE_TIME
+};
+
+struct source_condition {
+	enum condition_kind kind;
+	uint32_t path;
+	int optional;
+	uint32_t text; /* a glob or a number */
+	struct source_range items;
+	enum scope scope;
+	uint32_t scope_text; /* as it was written */
+	uint64_t window_ms;
+};
+
+enum statement_kind {
+	STATEMENT_ALLOW,
+	STATEMENT_DENY,
+	STATEMENT_READ_ONLY, /* name: a server, or none for all of them */
+	STATEMENT_PASS,
+	STATEMENT_ASK,
+	STATEMENT_BLOCK,
+	STATEMENT_MARK,	 /* name */
+	STATEMENT_LEARN, /* name, path */
+	STATEMENT_TABLE, /* name, items */
+	STATEMENT_CLIENT /* name: says that there is such a client */
+};
+
+struct source_statement {
+	enum statement_kind kind;
+	uint32_t file, line;
+	uint32_t text; /* the whole, on one line and evenly spaced */
+	uint32_t name, path, client, reason, command;
+	int has_tools, writes;
+	enum policy_approver by;
+	struct source_range tools, except, items; /* of items */
+	struct source_range conditions;
+};
+
+struct source_head {
+	uint32_t needs_allow; /* servers' tools are refused unless listed */
+	uint32_t nstatements, nconditions, nitems, ntext;
+};
+
+struct policy_source {
+	struct source_head head;
+	struct source_statement statements[SOURCE_STATEMENTS_MAX];
+	struct source_condition conditions[SOURCE_CONDITIONS_MAX];
+	struct source_item items[SOURCE_ITEMS_MAX];
+	char text[SOURCE_TEXT_MAX];
+};
+
+#endif

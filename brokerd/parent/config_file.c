@@ -1,0 +1,66 @@
+/* Reads a file that the configuration names, and keeps the fault.  Parent. */
+
+#include <sys/stat.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "config.h"
+
+char config_fault[FAULT_MAX];
+
+int
+config_fail(const char *format, ...)
+{
+	va_list ap;
+
+	va_start(ap, format);
+	(void)vsnprintf(config_fault, sizeof(config_fault), format, ap);
+	va_end(ap);
+	return (-1);
+}
+
+/* Returns what went wrong, or NULL. */
+static const char *
+config_read_all(int fd, int secret, struct buf *text)
+{
+	struct stat st;
+	ssize_t n;
+	char *room;
+
+	if (fstat(fd, &st) == -1)
+		return (strerror(errno));
+	if (secret && (st.st_mode & (S_IWGRP | S_IRWXO)))
+		return ("others can read or change this secret; chmod 600 it");
+	do {
+		if ((room = buf_reserve(text, BUFSIZ)) == NULL ||
+		    (n = read(fd, room, BUFSIZ)) == -1)
+			return (strerror(errno));
+		text->wpos += n;
+		if (text->wpos > CONFIG_FILE_MAX)
+			return ("larger than 1M");
+	} while (n != 0);
+	return (NULL);
+}
+
+int
+config_read_file(const char *place, const char *path, int secret,
+    struct buf *text)
+{
+	const char *fault;
+	int fd;
+
+	if ((fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)) == -1)
+		fault = strerror(errno);
+	else {
+		fault = config_read_all(fd, secret, text);
+		close(fd);
+	}
+	if (fault == NULL)
+		return (0);
+	if (place == NULL)
+		return (config_fail("%s: %s", path, fault));
+	return (config_fail("%s: %s: %s", place, path, fault));
+}
