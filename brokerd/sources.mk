@@ -6,11 +6,23 @@ LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/backoff.c \
 	brokerd/lib/jsonrpc.h brokerd/lib/limit.c brokerd/lib/limit.h \
 	brokerd/lib/line.c brokerd/lib/line.h brokerd/lib/loop.c \
 	brokerd/lib/mcp_spec.c brokerd/lib/mcp_spec.h \
+	brokerd/lib/policy/condition.c brokerd/lib/policy/condition.h \
 	brokerd/lib/policy/count.c brokerd/lib/policy/count.h \
-	brokerd/lib/policy/number.c brokerd/lib/policy/number.h \
-	brokerd/lib/policy/policy.h brokerd/lib/policy/set.c \
-	brokerd/lib/policy/set.h brokerd/lib/policy/source.h \
-	brokerd/lib/policy/state.c brokerd/lib/policy/state.h \
+	brokerd/lib/policy/cover.c brokerd/lib/policy/cover.h \
+	brokerd/lib/policy/effect.c brokerd/lib/policy/explain.c \
+	brokerd/lib/policy/explain.h brokerd/lib/policy/fit.c \
+	brokerd/lib/policy/fit.h brokerd/lib/policy/form.c \
+	brokerd/lib/policy/form.h brokerd/lib/policy/hash.h \
+	brokerd/lib/policy/item.c brokerd/lib/policy/item.h \
+	brokerd/lib/policy/judge.c brokerd/lib/policy/judge.h \
+	brokerd/lib/policy/loaded.h brokerd/lib/policy/number.c \
+	brokerd/lib/policy/number.h brokerd/lib/policy/outlook.c \
+	brokerd/lib/policy/path.c brokerd/lib/policy/path.h \
+	brokerd/lib/policy/policy.c brokerd/lib/policy/policy.h \
+	brokerd/lib/policy/set.c brokerd/lib/policy/set.h \
+	brokerd/lib/policy/source.h brokerd/lib/policy/state.c \
+	brokerd/lib/policy/state.h brokerd/lib/policy/warn.c \
+	brokerd/lib/policy/words.c brokerd/lib/policy/words.h \
 	brokerd/lib/secret.c brokerd/lib/secret.h
 
 PARENT_FILES = brokerd/parent/config.c brokerd/parent/config_file.c \

@@ -136,6 +136,29 @@ config_warn_approvers(const struct policy_source *source)
 	}
 }
 
+static void
+config_log_warning(void *arg, const char *warning)
+{
+	log_warnx("%s", warning);
+}
+
+static void
+config_warn_rules(const struct config *config)
+{
+	struct policy *policy = NULL;
+	struct buf blob = { 0 };
+
+	config_policy(config, &blob);
+	if (!blob.failed)
+		policy = policy_load(buf_peek(&blob));
+	if (policy == NULL)
+		log_warnx("out of memory for the policy's warnings");
+	else
+		policy_warn_rules(policy, config_log_warning, NULL);
+	policy_release(policy);
+	buf_free(&blob);
+}
+
 void
 config_warn(const struct config *config, const struct config_source *source)
 {
@@ -146,4 +169,5 @@ config_warn(const struct config *config, const struct config_source *source)
 	config_warn_servers(config);
 	config_warn_tokens(config);
 	config_warn_approvers(&config->policy);
+	config_warn_rules(config);
 }

@@ -132,6 +132,16 @@ struct policy_verdict {
 	char message[POLICY_MESSAGE_MAX];
 };
 
+/* The caller sets "show", which may be NULL, and "arg". */
+struct policy_outlook {
+	/* Gets each rule that can decide a call, then each mark and learn. */
+	void (*show)(void *arg, const char *file, int line, const char *text);
+	void *arg;
+	int may_pass, may_ask, may_block;
+	int has_rest;		    /* some calls match none of those rules */
+	struct policy_verdict rest; /* and get this */
+};
+
 /* Gets one line, which starts with "file:line: ". */
 typedef void policy_warning_fn(void *arg, const char *warning);
 
@@ -167,8 +177,12 @@ void policy_begin_run(struct policy *policy, struct policy_session *session);
 void policy_learn(struct policy *policy, struct policy_session *session,
     const struct policy_tool *tool, struct span result);
 
+/* outlook.c */
+void policy_outlook(struct policy *policy, const struct policy_client *client,
+    const struct policy_tool *tool, struct policy_outlook *outlook);
+
 /*
- * outlook.c.  NULL if no call of the tool can get through, so that it is to
+ * NULL if no call of the tool can get through, so that it is to
  * be hidden.  Else a few words for the model, or "" if it always passes.
  */
 const char *policy_words(struct policy *policy,

@@ -1,0 +1,306 @@
+/* Loads a policy from its blob, and prepares what a verdict needs. */
+
+#include <stdlib.h>
+
+#include "hash.h"
+#include "item.h"
+#include "loaded.h"
+#include "scan.h"
+#include "set.h"
+
+/* Takes an array from the blob.  NULL if that is too short. */
+static void *
+policy_take(struct span *blob, size_t count, size_t size)
+{
+	void *array;
+
+	if (count > blob->len / size ||
+	    (array = calloc(count + 1, size)) == NULL)
+		return (NULL);
+	memcpy(array, blob->p, count * size);
+	blob->p += count * size;
+	blob->len -= count * size;
+	return (array);
+}
+
+static int
+policy_unpack(struct policy *policy, struct span blob)
+{
+	struct source_head *head = &policy->head;
+
+	if (blob.len < sizeof(*head))
+		return (-1);
+	memcpy(head, blob.p, sizeof(*head));
+	blob =
+	    (struct span){ blob.p + sizeof(*head), blob.len - sizeof(*head) };
+	policy->source_statements = policy_take(&blob, head->nstatements,
+	    sizeof(*policy->source_statements));
+	policy->source_conditions = policy_take(&blob, head->nconditions,
+	    sizeof(*policy->source_conditions));
+	policy->items =
+	    policy_take(&blob, head->nitems, sizeof(*policy->items));
+	policy->text = policy_take(&blob, head->ntext, 1);
+	if (policy->source_statements == NULL ||
+	    policy->source_conditions == NULL || policy->items == NULL ||
+	    policy->text == NULL || blob.len != 0)
+		return (-1);
+	return (0);
+}
+
+/* The statement whose list holds all the items of that name, or NULL. */
+static struct statement *
+policy_first_table(const struct policy *policy, const char *name)
+{
+	const struct source_statement *source;
+	uint32_t i;
+
+	for (i = 0; i < policy->head.nstatements; i++) {
+		source = &policy->source_statements[i];
+		if (source->kind == STATEMENT_TABLE &&
+		    strcmp(policy->text + source->name, name) == 0)
+			return (&policy->statements[i]);
+	}
+	return (NULL);
+}
+
+static int
+policy_add_exact(struct list *list, enum item_kind kind, const char *text)
+{
+	struct buf key = { 0 };
+	int result;
+
+	if (kind == ITEM_TEXT)
+		result = item_text_key(&key, policy_span(text));
+	else if (kind == ITEM_NUMBER)
+		result = item_key(&key, policy_span(text));
+	else
+		result = item_key(&key,
+		    kind == ITEM_TRUE ? SPAN("true") : SPAN("false"));
+	if (result == 0)
+		result = set_add(&list->exact, buf_peek(&key));
+	buf_free(&key);
+	return (result == -1 ? -1 : 0);
+}
+
+static int
+policy_add_other(const struct policy *policy, struct list *list,
+    enum item_kind kind, const char *text)
+{
+	struct list_item item = { kind, text, NULL }, *others;
+	const struct statement *table;
+
+	if (kind == ITEM_TABLE &&
+	    (table = policy_first_table(policy, text)) != NULL)
+		item.table = &table->list;
+	others = reallocarray(list->others, list->nothers + 1, sizeof(*others));
+	if (others == NULL)
+		return (-1);
+	others[list->nothers] = item;
+	list->others = others;
+	list->nothers++;
+	return (0);
+}
+
+static int
+policy_add_items(const struct policy *policy, struct list *list,
+    struct source_range items)
+{
+	enum item_kind kind;
+	const char *text;
+	uint32_t i;
+	int result = 0;
+
+	for (i = 0; i < items.count && result == 0; i++) {
+		kind = policy->items[items.first + i].kind;
+		text = policy_item_text(policy, items, i);
+		if (kind == ITEM_TEXT || kind == ITEM_NUMBER ||
+		    kind == ITEM_TRUE || kind == ITEM_FALSE)
+			result = policy_add_exact(list, kind, text);
+		else
+			result = policy_add_other(policy, list, kind, text);
+	}
+	return (result);
+}
+
+static int
+policy_prepare_condition(const struct policy *policy,
+    struct condition *condition)
+{
+	const struct source_condition *source = condition->source;
+	struct span bound = policy_span(policy->text + source->text);
+
+	if (path_init(&condition->path, policy->text + source->path) == -1)
+		return (-1);
+	switch (source->kind) {
+	case CONDITION_AT_MOST:
+	case CONDITION_AT_LEAST:
+		return (number_read(bound, &condition->bound));
+	case CONDITION_MAX:
+	case CONDITION_TOTAL:
+		if (number_read(bound, &condition->bound) == -1)
+			return (-1);
+		return (number_to_amount(&condition->bound, &condition->most));
+	default:
+		return (
+		    policy_add_items(policy, &condition->list, source->items));
+	}
+}
+
+/* Of rules with the same text, each has counts of its own. */
+static int
+policy_identify(const struct policy *policy, struct statement *statement,
+    struct policy_set *taken)
+{
+	uint64_t *id = &statement->id;
+	struct span bytes = { (const char *)id, sizeof(*id) };
+	int added;
+
+	if (statement->source->text == SOURCE_NO_TEXT)
+		return (0);
+	*id = hash_bytes(policy_span(policy->text + statement->source->text));
+	while ((added = set_add(taken, bytes)) == 0)
+		*id = hash_bytes(bytes);
+	return (added == -1 ? -1 : 0);
+}
+
+static int
+policy_prepare_conditions(struct policy *policy, struct statement *statement)
+{
+	struct source_range range = statement->source->conditions;
+	struct condition *condition;
+	uint32_t i;
+
+	statement->conditions = &policy->conditions[range.first];
+	statement->nconditions = range.count;
+	for (i = 0; i < range.count; i++) {
+		condition = &statement->conditions[i];
+		condition->source = &policy->source_conditions[range.first + i];
+		condition->id = statement->id + i;
+		if (policy_prepare_condition(policy, condition) == -1)
+			return (-1);
+	}
+	return (0);
+}
+
+static int
+policy_prepare_kind(struct policy *policy, struct statement *statement)
+{
+	const struct source_statement *source = statement->source;
+	struct statement *first;
+
+	switch (statement->kind) {
+	case STATEMENT_ALLOW:
+		if (statement->client == NULL)
+			policy->has_allow_list = 1;
+		else if (set_add(&policy->own_lists,
+			     policy_span(statement->client)) == -1)
+			return (-1);
+		return (0);
+	case STATEMENT_MARK:
+		if (!source->has_tools)
+			policy->has_opening_marks = 1;
+		return (0);
+	case STATEMENT_LEARN:
+		return (
+		    path_init(&statement->path, policy->text + source->path));
+	case STATEMENT_TABLE:
+		first = policy_first_table(policy, policy->text + source->name);
+		return (policy_add_items(policy, &first->list, source->items));
+	default:
+		return (0);
+	}
+}
+
+static int
+policy_prepare(struct policy *policy)
+{
+	struct policy_set ids = { NULL, 0 };
+	struct statement *statement;
+	int result = 0;
+	uint32_t i;
+
+	policy->statements =
+	    calloc(policy->head.nstatements + 1, sizeof(*policy->statements));
+	policy->conditions =
+	    calloc(policy->head.nconditions + 1, sizeof(*policy->conditions));
+	if (policy->statements == NULL || policy->conditions == NULL)
+		return (-1);
+	for (i = 0; i < policy->head.nstatements && result == 0; i++) {
+		statement = &policy->statements[i];
+		statement->source = &policy->source_statements[i];
+		statement->kind = statement->source->kind;
+		if (statement->source->client != SOURCE_NO_TEXT)
+			statement->client =
+			    policy->text + statement->source->client;
+		if (policy_identify(policy, statement, &ids) == -1 ||
+		    policy_prepare_conditions(policy, statement) == -1 ||
+		    policy_prepare_kind(policy, statement) == -1)
+			result = -1;
+	}
+	set_free(&ids);
+	return (result);
+}
+
+/* The blob is the parent's, so its indexes are trusted. */
+struct policy *
+policy_load(struct span blob)
+{
+	struct policy *policy;
+
+	if ((policy = calloc(1, sizeof(*policy))) == NULL)
+		return (NULL);
+	policy->holders = 1;
+	if (policy_unpack(policy, blob) == -1 || policy_prepare(policy) == -1) {
+		policy_release(policy);
+		return (NULL);
+	}
+	return (policy);
+}
+
+/* Keeps a verdict's pointers good over a reload, until policy_release. */
+struct policy *
+policy_hold(struct policy *policy)
+{
+	policy->holders++;
+	return (policy);
+}
+
+static void
+policy_free_list(struct list *list)
+{
+	set_free(&list->exact);
+	free(list->others);
+}
+
+/* The policy may be NULL. */
+void
+policy_release(struct policy *policy)
+{
+	uint32_t i;
+
+	if (policy == NULL)
+		return;
+	policy->holders--;
+	if (policy->holders > 0)
+		return;
+	for (i = 0; policy->statements != NULL && i < policy->head.nstatements;
+	     i++) {
+		path_free(&policy->statements[i].path);
+		policy_free_list(&policy->statements[i].list);
+	}
+	for (i = 0; policy->conditions != NULL && i < policy->head.nconditions;
+	     i++) {
+		path_free(&policy->conditions[i].path);
+		policy_free_list(&policy->conditions[i].list);
+	}
+	for (i = 0; i < FIT_SLOTS; i++)
+		free(policy->fits[i]);
+	set_free(&policy->own_lists);
+	free(policy->statements);
+	free(policy->conditions);
+	free(policy->source_statements);
+	free(policy->source_conditions);
+	free(policy->items);
+	free(policy->text);
+	free(policy);
+}
