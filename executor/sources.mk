@@ -26,24 +26,39 @@ EXECUTOR_LUA_FILES = executor/lua/answer.c executor/lua/answer.h \
 EXECUTOR_LIB_FILES = executor/lib/access.c executor/lib/access.h \
 	executor/lib/args.c executor/lib/args.h executor/lib/base64.c \
 	executor/lib/calendar.c executor/lib/calendar.h executor/lib/csv.c \
-	executor/lib/csv_cells.c executor/lib/csv_cells.h executor/lib/date.c \
-	executor/lib/date.h executor/lib/digits.c executor/lib/digits.h \
+	executor/lib/csv_cells.c executor/lib/csv_cells.h \
+	executor/lib/cursor.c executor/lib/cursor.h executor/lib/date.c \
+	executor/lib/date.h executor/lib/date_format.c \
+	executor/lib/date_format.h executor/lib/decimal.c \
+	executor/lib/decimal.h executor/lib/digits.c executor/lib/digits.h \
 	executor/lib/equality.c executor/lib/equality.h executor/lib/hex.c \
 	executor/lib/inspect.c executor/lib/library.c executor/lib/library.h \
-	executor/lib/math.c executor/lib/modules.h executor/lib/regex.c \
-	executor/lib/sort.c executor/lib/sort.h executor/lib/string.c \
-	executor/lib/table_key.c executor/lib/table_key.h \
-	executor/lib/table_list.c executor/lib/table_object.c \
-	executor/lib/table_order.c executor/lib/table_stats.c \
-	executor/lib/textbuf.c executor/lib/textbuf.h executor/lib/time.c \
-	executor/lib/url.c executor/lib/utf8.c
+	executor/lib/math.c executor/lib/modules.h executor/lib/paginate.c \
+	executor/lib/regex.c executor/lib/sort.c executor/lib/sort.h \
+	executor/lib/string.c executor/lib/table_key.c \
+	executor/lib/table_key.h executor/lib/table_list.c \
+	executor/lib/table_object.c executor/lib/table_order.c \
+	executor/lib/table_stats.c executor/lib/textbuf.c \
+	executor/lib/textbuf.h executor/lib/time.c executor/lib/tzif.c \
+	executor/lib/tzif.h executor/lib/tzrule.c executor/lib/tzrule.h \
+	executor/lib/url.c executor/lib/utf8.c executor/lib/utf8_index.c \
+	executor/lib/utf8_index.h
 
 EXECUTOR_CATALOG_FILES = executor/catalog/catalog.c executor/catalog/catalog.h \
 	executor/catalog/describe.c executor/catalog/describe.h \
-	executor/catalog/describe_text.h executor/catalog/rank.c \
-	executor/catalog/rank.h executor/catalog/schema.c \
-	executor/catalog/schema.h executor/catalog/shape.c \
+	executor/catalog/manual.c executor/catalog/manual.h \
+	executor/catalog/outline.c executor/catalog/outline.h \
+	executor/catalog/pattern.c executor/catalog/pattern.h \
+	executor/catalog/place.c executor/catalog/place.h \
+	executor/catalog/query.c executor/catalog/query.h \
+	executor/catalog/rank.c executor/catalog/rank.h executor/catalog/ref.c \
+	executor/catalog/ref.h executor/catalog/schema.c \
+	executor/catalog/schema.h executor/catalog/search.c \
+	executor/catalog/search.h executor/catalog/shape.c \
 	executor/catalog/shape.h executor/catalog/signature.c \
-	executor/catalog/signature.h
+	executor/catalog/signature.h executor/catalog/stem.c \
+	executor/catalog/stem.h executor/catalog/thesaurus.c \
+	executor/catalog/thesaurus.h executor/catalog/word.c \
+	executor/catalog/word.h
 
 dist_man_MANS += executor/executor.8 executor/lib/brokerd-lua.7

@@ -15,9 +15,12 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/ctl/build_test.sh \
 	regress/guest/limit_test.py regress/guest/note_test.py \
 	regress/guest/parallel_test.py regress/guest/tool_test.py \
 	regress/library/csv_test.py regress/library/describe_test.py \
-	regress/library/examples_test.py regress/library/misuse_test.py \
-	regress/library/table_test.py regress/library/text_test.py \
-	regress/library/time_test.py regress/network/audit_test.py \
+	regress/library/examples_test.py regress/library/growth_test.py \
+	regress/library/misuse_test.py regress/library/number_test.py \
+	regress/library/paginate_test.py regress/library/schema_test.py \
+	regress/library/shape_test.py regress/library/table_test.py \
+	regress/library/text_test.py regress/library/time_test.py \
+	regress/library/zone_test.py regress/network/audit_test.py \
 	regress/network/clients_test.py regress/network/http_test.py \
 	regress/network/policy_test.py regress/network/signal_test.py \
 	regress/network/tls_test.py regress/network/websocket_test.py \

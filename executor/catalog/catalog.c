@@ -1,6 +1,7 @@
 /*
- * The tools that a run knows of: the client's list, decoded at the first
- * call, and each server's, fetched at the first call to that server.
+ * The tools that a run knows of: the client's list, read at the first call,
+ * and each server's, fetched at the first call to that server.  A list may be
+ * megabytes long, so a definition stays JSON until it is needed.
  */
 
 #include <ctype.h>
@@ -8,8 +9,9 @@
 
 #include <lauxlib.h>
 
+#include "access.h"
+#include "answer.h"
 #include "catalog.h"
-#include "channel.h"
 #include "decode.h"
 #include "job.h"
 #include "scan.h"
@@ -22,12 +24,18 @@
 enum part {
 	CLIENT_TEXT,  /* JSON, or nil if the client gave no list */
 	SERVERS_TEXT, /* JSON, or nil */
-	CLIENT,	      /* a list of definitions */
+	CLIENT,	      /* a list of entries */
 	SERVERS,      /* a list of names */
-	LISTINGS,     /* a server's name: a list of definitions */
-	INDEX,	      /* a tool's name: its definition */
+	LISTINGS,     /* a server's name: a list of entries */
+	INSTRUCTIONS, /* a server's name: its words for the model */
+	INDEX,	      /* a tool's name: its entry */
 	RESOLVED,     /* a name that the program used: its definition */
 	PARTS
+};
+
+struct near {
+	const char *name;
+	size_t distance;
 };
 
 static char parts[PARTS];
@@ -46,81 +54,98 @@ catalog_set(lua_State *L, enum part part)
 	lua_rawsetp(L, LUA_REGISTRYINDEX, &parts[part]);
 }
 
-static struct span
-catalog_text(lua_State *L, int index)
-{
-	struct span text;
-
-	text.p = lua_tolstring(L, index, &text.len);
-	return (text);
-}
-
 /* Takes the client's tools and the servers' names, as JSON. */
 void
 catalog_init(lua_State *L, struct span tools, struct span servers)
 {
-	if ((client_listed = tools.len > 0)) {
+	client_listed = tools.len > 0;
+	has_servers = servers.len > 0;
+	if (client_listed) {
 		lua_pushlstring(L, tools.p, tools.len);
 		catalog_set(L, CLIENT_TEXT);
 	}
-	if ((has_servers = servers.len > 0)) {
+	if (has_servers) {
 		lua_pushlstring(L, servers.p, servers.len);
 		catalog_set(L, SERVERS_TEXT);
 	}
 }
 
-/* Makes a definition of the entry on top of the stack, if it has a name. */
+/* Pushes the entry of a definition or a bare name.  Returns 0 for neither. */
 static int
-catalog_define(lua_State *L, const char *server)
+catalog_push_entry(lua_State *L, struct span item, const char *server)
 {
-	static const char *const spellings[] = { "inputSchema", "input_schema",
-		"parameters" };
-	int tool = lua_gettop(L);
-	size_t i;
+	struct span name = item;
 
-	if (lua_type(L, tool) == LUA_TSTRING) {
-		value_new_object(L, 1);
-		lua_insert(L, tool);
-		lua_setfield(L, tool, "name");
-	}
-	if (!lua_istable(L, tool) ||
-	    lua_getfield(L, tool, "name") != LUA_TSTRING)
+	if (scan_kind(item) == SCAN_OBJECT)
+		name = scan_get(item, "name");
+	else
+		item = SPAN("{}");
+	if (scan_kind(name) != SCAN_STRING)
 		return (0);
-	if (server != NULL) {
-		lua_pushfstring(L, "%s.%s", server, lua_tostring(L, -1));
-		lua_setfield(L, tool, "name");
-	}
-	for (i = 0; i < nitems(spellings); i++)
-		if (lua_getfield(L, tool, spellings[i]) == LUA_TTABLE) {
-			lua_setfield(L, tool, spellings[0]);
-			break;
-		}
-	lua_settop(L, tool);
+	lua_createtable(L, 0, 3);
+	lua_pushlstring(L, item.p, item.len);
+	lua_setfield(L, -2, "json");
+	lua_pushstring(L, server);
+	lua_setfield(L, -2, "server");
+	if (server != NULL)
+		lua_pushfstring(L, "%s.", server);
+	decode_checked(L, name);
+	lua_concat(L, server != NULL ? 2 : 1);
+	lua_setfield(L, -2, "name");
 	return (1);
 }
 
-/* Pushes a list of the definitions in some JSON, and adds them to the index. */
+/* Pushes a list of the entries in a JSON array, and adds them to the index. */
 static void
-catalog_decode(lua_State *L, struct span text, const char *server)
+catalog_push_entries(lua_State *L, struct span rest, const char *server)
 {
-	lua_Integer count = 0, i;
+	struct span item;
 	int list, index;
 
 	value_new_array(L, 0);
 	list = lua_gettop(L);
 	index = catalog_get(L, INDEX);
-	decode_definitions(L, text.len > 0 ? text : SPAN("[]"));
-	for (i = 1; lua_istable(L, index + 1) &&
-	     lua_rawgeti(L, index + 1, i) != LUA_TNIL;
-	     i++, lua_settop(L, index + 1)) {
-		if (!catalog_define(L, server))
+	while (scan_next(&rest, NULL, &item)) {
+		if (!catalog_push_entry(L, item, server))
 			continue;
 		lua_getfield(L, -1, "name");
 		lua_pushvalue(L, -2);
 		lua_rawset(L, index);
-		lua_rawseti(L, list, ++count);
+		access_add(L, list);
 	}
 	lua_settop(L, list);
+}
+
+struct span
+catalog_member(lua_State *L, int entry, const char *name)
+{
+	struct span text;
+
+	access_field(L, entry, name);
+	text = access_string(L, -1);
+	lua_pop(L, 1);
+	return (text);
+}
+
+void
+catalog_push_definition(lua_State *L, int entry)
+{
+	static const char *const spellings[] = { "inputSchema", "input_schema",
+		"parameters" };
+	size_t i;
+	int tool;
+
+	entry = lua_absindex(L, entry);
+	decode_definitions(L, catalog_member(L, entry, "json"));
+	tool = lua_gettop(L);
+	lua_getfield(L, entry, "name");
+	lua_setfield(L, tool, "name");
+	for (i = 0; i < nitems(spellings); i++)
+		if (access_field(L, tool, spellings[i]) == LUA_TTABLE) {
+			lua_setfield(L, tool, spellings[0]);
+			break;
+		}
+	lua_settop(L, tool);
 }
 
 static void
@@ -135,11 +160,12 @@ catalog_load(lua_State *L)
 		lua_newtable(L);
 		catalog_set(L, part);
 	}
-	catalog_decode(L, catalog_text(L, catalog_get(L, CLIENT_TEXT)), NULL);
+	catalog_push_entries(L, access_string(L, catalog_get(L, CLIENT_TEXT)),
+	    NULL);
 	catalog_set(L, CLIENT);
 	if (has_servers) {
 		decode_checked(L,
-		    catalog_text(L, catalog_get(L, SERVERS_TEXT)));
+		    access_string(L, catalog_get(L, SERVERS_TEXT)));
 		catalog_set(L, SERVERS);
 	}
 	lua_settop(L, top);
@@ -171,8 +197,29 @@ catalog_store(lua_State *L, enum part part, int key)
 void
 catalog_add_listing(lua_State *L, int server, struct span text)
 {
-	catalog_decode(L, text, lua_tostring(L, server));
+	static const char *const names[] = { "tools", "instructions", NULL };
+	struct span found[2] = { text, { NULL, 0 } };
+
+	if (scan_kind(text) == SCAN_OBJECT)
+		scan_members(text, names, found);
+	catalog_push_entries(L, found[0], lua_tostring(L, server));
 	catalog_store(L, LISTINGS, server);
+	if (scan_kind(found[1]) == SCAN_STRING) {
+		decode_checked(L, found[1]);
+		catalog_store(L, INSTRUCTIONS, server);
+	}
+}
+
+struct span
+catalog_instructions(lua_State *L, struct span server)
+{
+	struct span text;
+
+	lua_pushlstring(L, server.p, server.len);
+	catalog_look_up(L, INSTRUCTIONS, lua_gettop(L));
+	text = access_string(L, -1);
+	lua_pop(L, 2);
+	return (text);
 }
 
 /* Whether what was written starts with a name, with _ for any of its -. */
@@ -188,36 +235,46 @@ catalog_spells(struct span written, struct span name)
 	return (i == name.len);
 }
 
+static int
+catalog_belongs(struct span name, struct span server, int exact)
+{
+	if (name.len <= server.len || name.p[server.len] != '.')
+		return (0);
+	if (exact)
+		return (memcmp(name.p, server.p, server.len) == 0);
+	return (catalog_spells(name, server));
+}
+
 /* Pushes the server, with the longest name, that a name belongs to, or nil. */
 static int
 catalog_server(lua_State *L, struct span name, int exact)
 {
-	int list = catalog_get(L, SERVERS), found = 0, i;
+	int list = catalog_get(L, SERVERS), best = 0, tied = 0, i;
+	int count = lua_rawlen(L, list);
 	struct span server;
+	size_t longest = 0;
 
-	lua_pushnil(L);
-	for (i = 1; lua_rawgeti(L, list, i) == LUA_TSTRING;
-	     i++, lua_pop(L, 1)) {
-		server = catalog_text(L, -1);
-		if (name.len > server.len && name.p[server.len] == '.' &&
-		    (exact ? memcmp(name.p, server.p, server.len) == 0 :
-			     catalog_spells(name, server))) {
-			if (server.len < lua_rawlen(L, list + 1))
-				continue;
-			found = server.len > lua_rawlen(L, list + 1) ? 1 : 2;
-			lua_copy(L, -1, list + 1);
-		}
+	for (i = 1; i <= count; i++) {
+		lua_rawgeti(L, list, i);
+		server = access_string(L, -1);
+		lua_pop(L, 1);
+		if (server.len < longest ||
+		    !catalog_belongs(name, server, exact))
+			continue;
+		tied = server.len == longest;
+		longest = server.len;
+		best = i;
 	}
-	lua_copy(L, found == 1 ? list + 1 : -1, list);
-	lua_settop(L, list);
-	return (found == 1);
+	lua_rawgeti(L, list, tied ? 0 : best);
+	lua_remove(L, list);
+	return (!lua_isnil(L, -1));
 }
 
-/* Pushes the definition of the one tool that a name can mean, or nil. */
+/* Pushes the entry of the one tool that a name can mean, or nil. */
 static int
 catalog_match(lua_State *L, int name)
 {
-	struct span written = catalog_text(L, name), known;
+	struct span written = access_string(L, name), known;
 	int found = 0, result;
 
 	if (catalog_look_up(L, INDEX, name))
@@ -225,7 +282,7 @@ catalog_match(lua_State *L, int name)
 	result = lua_gettop(L);
 	catalog_get(L, INDEX);
 	for (lua_pushnil(L); lua_next(L, result + 1); lua_pop(L, 1)) {
-		known = catalog_text(L, -2);
+		known = access_string(L, -2);
 		if (known.len == written.len &&
 		    catalog_spells(written, known)) {
 			found++;
@@ -243,7 +300,7 @@ catalog_match(lua_State *L, int name)
 enum catalog_match
 catalog_find(lua_State *L, int name)
 {
-	struct span text = catalog_text(L, name);
+	struct span text = access_string(L, name);
 	int top = lua_gettop(L), closed = client_listed || job.only_servers;
 	enum catalog_match match;
 
@@ -255,8 +312,7 @@ catalog_find(lua_State *L, int name)
 	if (catalog_look_up(L, RESOLVED, name))
 		return (CATALOG_FOUND);
 
-	/* A client's tool of just that name comes before a guess at a server.
-	 */
+	/* A client's tool of just that name beats a guess at a server. */
 	if (catalog_server(L, text, 1) ||
 	    (!catalog_look_up(L, INDEX, name) && catalog_server(L, text, 0))) {
 		closed = 1;
@@ -267,6 +323,7 @@ catalog_find(lua_State *L, int name)
 		}
 	}
 	if (catalog_match(L, name)) {
+		catalog_push_definition(L, -1);
 		lua_pushvalue(L, -1);
 		catalog_store(L, RESOLVED, name);
 		match = CATALOG_FOUND;
@@ -304,14 +361,19 @@ catalog_distance(const char *a, const char *b)
 	return (row[len]);
 }
 
+static int
+catalog_is_nearer(struct near a, struct near b)
+{
+	if (a.distance != b.distance)
+		return (a.distance < b.distance);
+	return (strcmp(a.name, b.name) < 0);
+}
+
 /* Pushes what to say of a name that is no tool's. */
 void
 catalog_push_nearest(lua_State *L, int name)
 {
-	struct {
-		const char *name;
-		size_t distance;
-	} best[NEAREST + 1], next;
+	struct near best[NEAREST + 1], next;
 	int top = lua_gettop(L), count = 0, i;
 
 	catalog_load(L);
@@ -320,14 +382,12 @@ catalog_push_nearest(lua_State *L, int name)
 		next.name = lua_tostring(L, -2);
 		next.distance =
 		    catalog_distance(lua_tostring(L, name), next.name);
-		for (i = count; i > 0 &&
-		     (best[i - 1].distance != next.distance ?
-			     best[i - 1].distance > next.distance :
-			     strcmp(best[i - 1].name, next.name) > 0);
+		for (i = count; i > 0 && catalog_is_nearer(next, best[i - 1]);
 		     i--)
 			best[i] = best[i - 1];
 		best[i] = next;
-		count += count < NEAREST;
+		if (count < NEAREST)
+			count++;
 	}
 	lua_pushliteral(L, "; there is no such tool");
 	for (i = 0; i < count; i++)
@@ -347,20 +407,6 @@ catalog_push_nearest(lua_State *L, int name)
 	lua_remove(L, top + 1);
 }
 
-/* Pushes {message}, from the error that a listing gave. */
-static void
-catalog_push_failure(lua_State *L, struct span error)
-{
-	struct span message = scan_get(error, "message");
-
-	lua_createtable(L, 0, 2);
-	if (scan_kind(message) == SCAN_STRING)
-		decode_checked(L, message);
-	else
-		lua_pushlstring(L, error.p, error.len);
-	lua_setfield(L, -2, "message");
-}
-
 /* Pushes a list of the servers that failed. */
 static void
 catalog_fetch_all(lua_State *L)
@@ -370,25 +416,21 @@ catalog_fetch_all(lua_State *L)
 	struct wait *waits;
 
 	value_new_array(L, 0);
-	waits = memset(lua_newuserdatauv(L, count * sizeof(*waits), 0), 0,
-	    count * sizeof(*waits));
+	waits = access_scratch(L, count, sizeof(*waits));
 	for (i = 0; i < count; i++, lua_settop(L, top)) {
 		lua_rawgeti(L, servers, i + 1);
-		waits[i].name = catalog_text(L, -1);
-		waits[i].deadline = CHANNEL_FOREVER;
 		if (!catalog_look_up(L, LISTINGS, top + 1))
-			wait_start(&waits[i]);
+			wait_listing(&waits[i], access_string(L, top + 1), 0);
 	}
 	/* None may be pending by the time that anything can raise. */
 	for (i = 0; i < count; i++)
-		while (WAIT_IS_PENDING(&waits[i]))
-			wait_step();
+		wait_finish(&waits[i]);
 	for (i = 0; i < count; i++, lua_settop(L, top)) {
 		lua_rawgeti(L, servers, i + 1);
 		if (waits[i].state == WAIT_ANSWERED)
 			catalog_add_listing(L, top + 1, waits[i].answer);
 		else if (waits[i].state == WAIT_FAILED) {
-			catalog_push_failure(L, waits[i].answer);
+			answer_push_error(L, &waits[i]);
 			lua_pushvalue(L, top + 1);
 			lua_setfield(L, -2, "server");
 			lua_rawseti(L, failures, ++failed);
@@ -410,8 +452,7 @@ catalog_push_all(lua_State *L)
 	all = lua_gettop(L);
 	catalog_fetch_all(L);
 
-	/* The index has a server's definition of a tool that the client named.
-	 */
+	/* The index has a server's entry for a tool that the client named. */
 	list = catalog_get(L, CLIENT);
 	for (i = 1; lua_rawgeti(L, list, i) != LUA_TNIL; i++) {
 		lua_getfield(L, -1, "name");

@@ -1,15 +1,15 @@
-/* The text that tells a model about the dialect and the tools. */
+/* The prompt that tells a model about the dialect and the tools. */
 
 #ifndef DESCRIBE_H
 #define DESCRIBE_H
 
 #include <lua.h>
 
-/*
- * Lua functions that return one string.  The first takes the message limit,
- * and the second a query.
- */
-int describe_prompt(lua_State *);
-int describe_search(lua_State *);
+#include "search.h"
+
+#define describe_search search_answer
+
+/* A Lua function that takes the message limit, and returns a string. */
+int describe_prompt(lua_State *L);
 
 #endif

@@ -1,251 +1,426 @@
 /*
- * Ranks tools for a query.  A word counts most in a name and least in a
- * parameter, and a word that few tools have counts more than a common one.
+ * The ranking function, after BM25F.  A term counts most in a name and least
+ * in a schema, a rare term counts more than a common one, and repeating it
+ * adds ever less.  Definitions are read as JSON, and are never decoded.
  */
 
-#include <ctype.h>
 #include <math.h>
-#include <string.h>
-#include <strings.h>
 
 #include "access.h"
+#include "query.h"
 #include "rank.h"
+#include "scan.h"
 #include "sort.h"
-#include "value.h"
+#include "stem.h"
 
-#define RANK_WORDS 24
-#define RANK_DEPTH 8	 /* of a schema */
-#define RANK_TEXT 4096	 /* bytes of one string that are searched */
-#define RANK_CUTOFF 0.25 /* of the best score */
+#define TEXT_MAX 8192	 /* bytes of one string that are searched */
+#define SCHEMA_WORDS 600 /* that are searched in one schema */
+#define SUMMARY_WORDS 30
 
-#define WEIGHT_NAME 4.0F
-#define WEIGHT_DESCRIPTION 1.5F
-#define WEIGHT_SCHEMA 0.7F
-#define WEIGHT_PREFIX 0.6F /* of a whole word's weight */
-#define WEIGHT_EXACT 1000.0
+#define SATURATION 1.2
+#define BONUS_NAME 0.5	/* if the query accounts for the whole name */
+#define BONUS_PAIR 0.15 /* for two terms in a row */
+#define SHARE_DEPRECATED 0.8
+#define SHARE_UNASKED                                                        \
+	0.8		  /* if its name has a change that the query has not \
+			   */
+#define BONUS_PLURAL 0.15 /* if both speak of several things */
 
-struct query {
-	struct span stems[RANK_WORDS];
-	size_t count;
+enum field {
+	FIELD_SERVER,
+	FIELD_NAME,
+	FIELD_TITLE,
+	FIELD_SUMMARY, /* the first sentence of the description */
+	FIELD_DESCRIPTION,
+	FIELD_PARAMETER, /* a property's name, or one of an enum */
+	FIELD_NOTE,	 /* a property's description */
+	FIELD_RESULT,
+	FIELD_COUNT
 };
 
-struct match {
-	float weights[RANK_WORDS]; /* of the best place of each word */
+/* A field of more words than is usual counts for less. */
+static const struct {
+	double weight, usual;
+} fields[FIELD_COUNT] = {
+	[FIELD_SERVER] = { 2.0, 4 },
+	[FIELD_NAME] = { 3.0, 4 },
+	[FIELD_TITLE] = { 0.7, 5 },
+	[FIELD_SUMMARY] = { 1.5, 10 },
+	[FIELD_DESCRIPTION] = { 0.7, 30 },
+	[FIELD_PARAMETER] = { 0.5, 15 },
+	[FIELD_NOTE] = { 0.35, 40 },
+	[FIELD_RESULT] = { 0.2, 20 },
+};
+
+/* What one candidate has of one term. */
+struct hit {
+	float best;    /* the weight of its nearest variant */
+	float literal; /* the weight of the fields that have the term itself */
+	float any;     /* the same for every variant, times its weight */
+	int paired;    /* it follows the term before it somewhere */
+};
+
+struct candidate {
+	struct hit hits[QUERY_TERMS];
+	float named; /* the share of its name that the query accounts for */
+	int deprecated;
+	int unasked, plural;
 	double score;
 };
 
-static int
-rank_in_word(char c)
+/* One field of the candidate that is being read. */
+struct tally {
+	float best[QUERY_TERMS];
+	float matched; /* of its words, by weight */
+	size_t words;
+};
+
+struct rank {
+	struct query query;
+	struct tally tallies[FIELD_COUNT];
+	struct candidate *current;
+	char text[TEXT_MAX];
+	size_t count;
+	struct candidate candidates[];
+};
+
+struct rank *
+rank_open(lua_State *L, struct span query, size_t count)
 {
-	return (!isascii(c) || isalnum(c));
+	struct rank *rank = access_scratch(L, 1,
+	    sizeof(*rank) + count * sizeof(rank->candidates[0]));
+
+	rank->count = count;
+	query_read(&rank->query, query);
+	return (rank);
 }
 
-/* Whether a word starts or ends before this byte, as in get_user or getUser. */
-static int
-rank_boundary(struct span text, size_t at)
+/* Counts a word that stands for some terms.  "last" is for the word before. */
+static void
+rank_count(struct rank *rank, struct tally *tally, const float *weights,
+    const float *last)
 {
-	return (at == 0 || at == text.len || !rank_in_word(text.p[at - 1]) ||
-	    !rank_in_word(text.p[at]) ||
-	    (islower((unsigned char)text.p[at - 1]) &&
-		isupper((unsigned char)text.p[at])));
-}
-
-static int
-rank_same(struct span a, struct span b)
-{
-	return (a.len == b.len && strncasecmp(a.p, b.p, a.len) == 0);
-}
-
-/* What "entities" and "entity", or "creating" and "create", have in common. */
-static struct span
-rank_stem(struct span word)
-{
-	static const char endings[][4] = { "ies", "ing", "ed", "es", "s", "e",
-		"y" };
-	struct span ending;
+	float best = 0;
 	size_t i;
 
-	for (i = 0; i < nitems(endings); i++) {
-		ending = (struct span){ endings[i], strlen(endings[i]) };
-		if (word.len >= ending.len + 3 &&
-		    rank_same(ending,
-			(struct span){ word.p + word.len - ending.len,
-			    ending.len }) &&
-		    (ending.p[0] != 's' || word.p[word.len - 2] != 's'))
-			return ((struct span){ word.p, word.len - ending.len });
+	for (i = 0; i < rank->query.count; i++) {
+		tally->best[i] = fmaxf(tally->best[i], weights[i]);
+		best = fmaxf(best, weights[i]);
+		if (i > 0 && last != NULL && weights[i] == 1 &&
+		    last[i - 1] == 1)
+			rank->current->hits[i].paired = 1;
 	}
-	return (word);
+	tally->matched += best;
 }
 
-/* The word that starts at an offset. */
-static struct span
-rank_word(struct span text, size_t at)
-{
-	size_t end = at + 1;
-
-	while (!rank_boundary(text, end))
-		end++;
-	return ((struct span){ text.p + at, end - at });
-}
-
+/* Whether a stem is one of the usual verbs of a tool that changes things. */
 static int
-rank_is_filler(struct span word)
+rank_is_change(const struct word *stem)
 {
-	static const char fillers[][6] = { "a", "an", "and", "by", "for",
-		"from", "i", "in", "is", "it", "my", "of", "on", "or", "that",
-		"the", "to", "tool", "tools", "with" };
+	static const char verbs[][8] = { "add", "cancel", "clear", "creat",
+		"delet", "patch", "remov", "set", "updat" };
 	size_t i;
 
-	for (i = 0; i < nitems(fillers); i++)
-		if (rank_same(word,
-			(struct span){ fillers[i], strlen(fillers[i]) }))
+	for (i = 0; i < nitems(verbs); i++)
+		if (strcmp(stem->text, verbs[i]) == 0)
 			return (1);
 	return (0);
 }
 
+/* "open issues" asks for list_issues, before get_issue or delete_issue. */
 static void
-rank_read_query(struct query *query, struct span text)
+rank_name_word(struct rank *rank, const struct word *stem, int plural,
+    const float *weights)
 {
-	struct span word;
-	size_t at;
+	int matched = 0;
+	size_t i;
 
-	query->count = 0;
-	for (at = 0; at < text.len && query->count < RANK_WORDS;
-	     at += word.len) {
-		word = rank_word(text, at);
-		if (rank_in_word(*word.p) && !rank_is_filler(word))
-			query->stems[query->count++] = rank_stem(word);
+	for (i = 0; i < rank->query.count; i++) {
+		if (weights[i] == 0)
+			continue;
+		matched = 1;
+		if (plural && rank->query.plural[i])
+			rank->current->plural = 1;
+	}
+	if (!matched && rank_is_change(stem))
+		rank->current->unasked = 1;
+}
+
+static void
+rank_text(struct rank *rank, enum field field, struct span text)
+{
+	struct word_reader reader =
+	    word_open(text, field == FIELD_NAME || field == FIELD_PARAMETER);
+	struct tally *tally = &rank->tallies[field];
+	float weights[QUERY_TERMS], last[QUERY_TERMS] = { 0 };
+	struct word word, before = { 0 };
+	int filler, plural;
+
+	while (word_next(&reader, &word)) {
+		filler = word_is_filler(&word);
+		plural = stem_is_plural(&word);
+		stem_word(&word);
+		if (query_match(&rank->query, &before, &word, weights))
+			rank_count(rank, tally, weights,
+			    field == FIELD_NOTE ? NULL : last);
+		if (field == FIELD_NAME)
+			rank_name_word(rank, &word, plural, weights);
+		before = word;
+		if (filler)
+			continue;
+		memcpy(last, weights, rank->query.count * sizeof(*last));
+		tally->words++;
 	}
 }
 
-/* Notes which of the query's words the string on top has. */
-static void
-rank_text(lua_State *L, const struct query *query, struct match *match,
-    float weight)
+/* The text of a JSON string, valid until the next call.  Else it is empty. */
+static struct span
+rank_string(struct rank *rank, struct span json)
 {
-	struct span text = access_string(L, -1), word, root, stem;
-	size_t at, i;
-	float found;
+	if (scan_kind(json) != SCAN_STRING)
+		return (SPAN(""));
+	/* The escapes of so long a text only spoil a word here and there. */
+	if (json.len > TEXT_MAX)
+		return ((struct span){ json.p, TEXT_MAX });
+	return ((struct span){ rank->text, scan_unescape(json, rank->text) });
+}
 
-	if (text.len > RANK_TEXT)
-		text.len = RANK_TEXT;
-	for (at = 0; at < text.len; at += word.len) {
-		word = rank_word(text, at);
-		if (!rank_in_word(*word.p))
+static size_t
+rank_first_sentence(struct span text)
+{
+	size_t spaces = 0, i;
+
+	for (i = 0; i < text.len && spaces < SUMMARY_WORDS; i++) {
+		if (spaces >= 2 && text.p[i] == '\n')
+			break;
+		if (text.p[i] != ' ')
 			continue;
-		root = rank_stem(word);
-		for (i = 0; i < query->count; i++) {
-			stem = query->stems[i];
-			found = 0;
-			if (rank_same(root, stem) || rank_same(word, stem))
-				found = weight;
-			/* Chinese and Japanese put no space between words. */
-			else if ((stem.len >= 3 && stem.len <= text.len - at &&
-				     strncasecmp(word.p, stem.p, stem.len) ==
-					 0) ||
-			    (!isascii(*stem.p) &&
-				memmem(word.p, word.len, stem.p, stem.len) !=
-				    NULL))
-				found = weight * WEIGHT_PREFIX;
-			match->weights[i] = fmaxf(match->weights[i], found);
+		if (spaces >= 2 && text.p[i - 1] == '.')
+			break;
+		spaces++;
+	}
+	return (i);
+}
+
+static void
+rank_description(struct rank *rank, struct span text)
+{
+	size_t len = rank_first_sentence(text);
+
+	rank_text(rank, FIELD_SUMMARY, (struct span){ text.p, len });
+	rank_text(rank, FIELD_DESCRIPTION,
+	    (struct span){ text.p + len, text.len - len });
+	if (memmem(text.p, text.len, "DEPRECATED", strlen("DEPRECATED")) !=
+	    NULL)
+		rank->current->deprecated = 1;
+}
+
+static void rank_schema(struct rank *, struct span, enum field, int);
+
+static void
+rank_properties(struct rank *rank, struct span rest, enum field field,
+    int depth)
+{
+	struct span key, value;
+
+	while (scan_next(&rest, &key, &value)) {
+		rank_text(rank, field, rank_string(rank, key));
+		rank_schema(rank, value, field, depth - 1);
+	}
+}
+
+/*
+ * The names of properties, and for the input also their descriptions and
+ * enums.  Shared definitions say little of one tool, and are left out.
+ */
+static void
+rank_schema(struct rank *rank, struct span schema, enum field field, int depth)
+{
+	enum {
+		PROPERTIES,
+		DESCRIPTION,
+		ENUM,
+		ITEMS,
+		ANY_OF,
+		ONE_OF,
+		ALL_OF,
+		KEYWORDS
+	};
+	static const char *const names[] = { "properties", "description",
+		"enum", "items", "anyOf", "oneOf", "allOf", NULL };
+	struct span found[KEYWORDS], item;
+	int i;
+
+	if (depth == 0 || rank->tallies[field].words > SCHEMA_WORDS)
+		return;
+	scan_members(schema, names, found);
+	if (field == FIELD_PARAMETER) {
+		rank_text(rank, FIELD_NOTE,
+		    rank_string(rank, found[DESCRIPTION]));
+		while (scan_next(&found[ENUM], NULL, &item))
+			rank_text(rank, field, rank_string(rank, item));
+	}
+	rank_properties(rank, found[PROPERTIES], field, depth);
+	if (scan_kind(found[ITEMS]) == SCAN_OBJECT)
+		rank_schema(rank, found[ITEMS], field, depth - 1);
+	for (i = ANY_OF; i < KEYWORDS; i++)
+		while (scan_next(&found[i], NULL, &item))
+			rank_schema(rank, item, field, depth - 1);
+}
+
+static void
+rank_begin(struct rank *rank, size_t place)
+{
+	rank->current = &rank->candidates[place];
+	memset(rank->tallies, 0, sizeof(rank->tallies));
+}
+
+/* Adds up the fields of the candidate that was read. */
+static void
+rank_end(struct rank *rank)
+{
+	const struct tally *tally;
+	struct hit *hit;
+	size_t field, i;
+	double weight;
+
+	for (field = 0; field < FIELD_COUNT; field++) {
+		tally = &rank->tallies[field];
+		weight = fields[field].weight /
+		    fmax(1,
+			0.5 + 0.5 * (double)tally->words / fields[field].usual);
+		for (i = 0; i < rank->query.count; i++) {
+			hit = &rank->current->hits[i];
+			hit->best = fmaxf(hit->best, tally->best[i]);
+			hit->any += weight * tally->best[i];
+			if (tally->best[i] == 1)
+				hit->literal += weight;
 		}
 	}
+	tally = &rank->tallies[FIELD_NAME];
+	if (tally->words > 0)
+		rank->current->named =
+		    fmin(1, tally->matched / (double)tally->words);
 }
 
-/* The names of properties, descriptions and enums in the schema on top. */
-static void
-rank_schema(lua_State *L, const struct query *query, struct match *match,
-    int depth, int is_properties)
+void
+rank_tool(struct rank *rank, size_t place, struct span name,
+    struct span definition)
 {
-	if (!lua_istable(L, -1) || depth == RANK_DEPTH)
-		return;
-	luaL_checkstack(L, LUA_MINSTACK, NULL);
-	for (lua_pushnil(L); lua_next(L, -2);) {
-		if (lua_isinteger(L, -2) || access_equals(L, -2, "description"))
-			rank_text(L, query, match, WEIGHT_SCHEMA);
-		rank_schema(L, query, match, depth + 1,
-		    !is_properties && access_equals(L, -2, "properties"));
-		lua_pop(L, 1);
-		if (is_properties)
-			rank_text(L, query, match, WEIGHT_SCHEMA);
+	enum {
+		TITLE,
+		ANNOTATIONS,
+		DESCRIPTION,
+		INPUT,
+		INPUT_SNAKE,
+		PARAMETERS,
+		OUTPUT,
+		MEMBERS
+	};
+	static const char *const names[] = { "title", "annotations",
+		"description", "inputSchema", "input_schema", "parameters",
+		"outputSchema", NULL };
+	const char *dot = memchr(name.p, '.', name.len);
+	size_t server = dot == NULL ? 0 : dot - name.p;
+	struct span found[MEMBERS];
+	int i;
+
+	rank_begin(rank, place);
+	rank_text(rank, FIELD_SERVER, (struct span){ name.p, server });
+	rank_text(rank, FIELD_NAME,
+	    (struct span){ name.p + server, name.len - server });
+	scan_members(definition, names, found);
+	if (scan_kind(found[TITLE]) != SCAN_STRING)
+		found[TITLE] = scan_get(found[ANNOTATIONS], "title");
+	rank_text(rank, FIELD_TITLE, rank_string(rank, found[TITLE]));
+	rank_description(rank, rank_string(rank, found[DESCRIPTION]));
+	for (i = INPUT; i < OUTPUT; i++)
+		rank_schema(rank, found[i], FIELD_PARAMETER, 6);
+	rank_schema(rank, found[OUTPUT], FIELD_RESULT, 3);
+	rank_end(rank);
+}
+
+void
+rank_page(struct rank *rank, size_t place, struct span names,
+    struct span keywords, struct span text)
+{
+	rank_begin(rank, place);
+	rank_text(rank, FIELD_NAME, names);
+	rank_text(rank, FIELD_SUMMARY, keywords);
+	rank_text(rank, FIELD_NOTE, text);
+	rank_end(rank);
+}
+
+static double
+rank_saturate(double weight)
+{
+	return (weight / (weight + SATURATION));
+}
+
+static double
+rank_rarity(const struct rank *rank, double having)
+{
+	return (log(1 + ((double)rank->count + 1) / (having + 0.5)));
+}
+
+/* A variant is as common as all the term's variants together. */
+static void
+rank_add_term(struct rank *rank, size_t term)
+{
+	double literal = 0, any = 0, score;
+	const struct hit *hit;
+	size_t i;
+
+	for (i = 0; i < rank->count; i++) {
+		hit = &rank->candidates[i].hits[term];
+		literal += fmin(1, hit->literal);
+		any += fmin(1, hit->any) * hit->best;
 	}
-}
-
-/* Whether the query is the name, with or without what stands before a dot. */
-static int
-rank_is_name(struct span text, struct span name)
-{
-	struct span *longer = text.len > name.len ? &text : &name;
-	size_t len = text.len > name.len ? name.len : text.len;
-
-	if (longer->len > len && longer->p[longer->len - len - 1] == '.')
-		*longer = (struct span){ longer->p + longer->len - len, len };
-	return (rank_same(text, name));
-}
-
-/* Reads the tool on top. */
-static void
-rank_tool(lua_State *L, const struct query *query, struct span text,
-    struct match *match)
-{
-	int tool = lua_gettop(L);
-
-	access_field(L, tool, "name");
-	rank_text(L, query, match, WEIGHT_NAME);
-	/* Of names that match alike, the shortest has least else in it. */
-	match->score = 0.01 / (double)(1 + lua_rawlen(L, -1));
-	if (rank_is_name(text, access_string(L, -1)))
-		match->score += query->count == 1 ? WEIGHT_NAME : WEIGHT_EXACT;
-	access_field(L, tool, "title");
-	rank_text(L, query, match, WEIGHT_DESCRIPTION);
-	access_field(L, tool, "description");
-	rank_text(L, query, match, WEIGHT_DESCRIPTION);
-	access_field(L, tool, "inputSchema");
-	rank_schema(L, query, match, 0, 0);
-	access_field(L, tool, "outputSchema");
-	rank_schema(L, query, match, 0, 0);
-	lua_settop(L, tool);
+	literal = rank_rarity(rank, (literal + any) / 2);
+	any = rank_rarity(rank, any);
+	for (i = 0; i < rank->count; i++) {
+		hit = &rank->candidates[i].hits[term];
+		score = fmax(literal * rank_saturate(hit->literal),
+		    any * rank_saturate(hit->any) * sqrt(hit->best));
+		if (hit->paired)
+			score += BONUS_PAIR * any;
+		rank->candidates[i].score += score;
+	}
 }
 
 static int
 rank_compare(size_t a, size_t b, const void *context)
 {
-	const struct match *matches = context;
+	const struct candidate *candidates = context;
 
-	return ((matches[a].score < matches[b].score) -
-	    (matches[a].score > matches[b].score));
+	if (candidates[a].score > candidates[b].score)
+		return (-1);
+	return (candidates[a].score < candidates[b].score);
 }
 
-/* Pushes those of a list of tools that match, best first; returns how many. */
-lua_Integer
-rank_push_matches(lua_State *L, int tools, struct span text)
+size_t *
+rank_finish(lua_State *L, struct rank *rank)
 {
-	size_t count = lua_rawlen(L, tools), having, *order, i, word;
-	struct match *matches;
-	struct query query;
-	int result = lua_gettop(L) + 1;
-	double rarity, least = 0.02;
+	struct candidate *candidate;
+	size_t i;
 
-	value_new_array(L, 0);
-	matches = access_scratch(L, count, sizeof(*matches));
-	rank_read_query(&query, text);
-	for (i = 0; i < count; i++, lua_pop(L, 1)) {
-		lua_rawgeti(L, tools, i + 1);
-		rank_tool(L, &query, text, &matches[i]);
+	for (i = 0; i < rank->query.count; i++)
+		rank_add_term(rank, i);
+	for (i = 0; i < rank->count; i++) {
+		candidate = &rank->candidates[i];
+		candidate->score *= 1 + BONUS_NAME * candidate->named;
+		if (candidate->plural)
+			candidate->score *= 1 + BONUS_PLURAL;
+		if (candidate->unasked)
+			candidate->score *= SHARE_UNASKED;
+		if (candidate->deprecated)
+			candidate->score *= SHARE_DEPRECATED;
 	}
-	for (word = 0; word < query.count; word++) {
-		for (i = having = 0; i < count; i++)
-			having += matches[i].weights[word] > 0;
-		rarity = log(2 + (double)count / (double)(having + 1));
-		for (i = 0; i < count; i++)
-			matches[i].score += rarity * matches[i].weights[word];
-	}
-	order = sort_places(L, count, rank_compare, matches);
-	for (i = 0; i < count && matches[order[i]].score >= least; i++) {
-		least = fmax(least, RANK_CUTOFF * matches[order[i]].score);
-		lua_rawgeti(L, tools, order[i] + 1);
-		access_add(L, result);
-	}
-	lua_settop(L, result);
-	return (i);
+	return (sort_places(L, rank->count, rank_compare, rank->candidates));
+}
+
+double
+rank_score(const struct rank *rank, size_t place)
+{
+	return (rank->candidates[place].score);
 }

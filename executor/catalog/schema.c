@@ -3,20 +3,18 @@
  * has the last word: whatever is not understood here is allowed.
  */
 
-#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <lauxlib.h>
 
-#include "scan.h"
+#include "place.h"
+#include "ref.h"
 #include "schema.h"
 #include "value.h"
 
 /* A schema may refer to itself, or branch without end. */
 #define DEPTH_MAX 300
-#define STEPS_FOR_A_TYPE 2000
 #define STEPS_FOR_A_CHECK 1000000
 
 #define TYPE(kind) (1 << (kind))
@@ -42,42 +40,6 @@ schema_get(lua_State *L, int schema, const char *keyword, int type)
 {
 	lua_pushstring(L, keyword);
 	return (lua_rawget(L, schema) == type ? lua_gettop(L) : 0);
-}
-
-/* Pushes what a reference such as "#/$defs/Row" names, or nil. */
-static void
-schema_follow(struct walk *w, const char *ref)
-{
-	lua_State *L = w->L;
-	char name[256], hex[3] = "";
-	size_t len;
-
-	if (*ref++ != '#' || (*ref != '/' && *ref != '\0')) {
-		lua_pushnil(L);
-		return;
-	}
-	for (lua_pushvalue(L, w->root); *ref == '/'; lua_remove(L, -2)) {
-		for (ref++, len = 0;
-		     *ref != '/' && *ref != '\0' && len < sizeof(name) - 1;
-		     ref++)
-			if (*ref == '~' && (ref[1] == '0' || ref[1] == '1'))
-				name[len++] = *++ref == '0' ? '~' : '/';
-			else if (*ref == '%' &&
-			    isxdigit((unsigned char)ref[1]) &&
-			    isxdigit((unsigned char)ref[2])) {
-				hex[0] = *++ref;
-				hex[1] = *++ref;
-				name[len++] = strtol(hex, NULL, 16);
-			} else
-				name[len++] = *ref;
-		name[len] = '\0';
-		if (!lua_istable(L, -1) || len == sizeof(name) - 1)
-			lua_pushnil(L);
-		else if (value_mark(L, -1) == VALUE_ARRAY)
-			lua_rawgeti(L, -1, strtol(name, NULL, 10) % 65536 + 1);
-		else
-			schema_get(L, lua_gettop(L), name, LUA_TTABLE);
-	}
 }
 
 /* Whether to read the schema on top of the stack. */
@@ -126,81 +88,53 @@ schema_own_types(lua_State *L, int schema)
 	return (types != 0 ? types : TYPE_ANY);
 }
 
+static void
+schema_push_member(lua_State *L, int schema, struct span key)
+{
+	int properties = schema_get(L, schema, "properties", LUA_TTABLE);
+
+	if (properties != 0) {
+		lua_pushlstring(L, key.p, key.len);
+		if (lua_rawget(L, properties) != LUA_TNIL)
+			return;
+	}
+	/* A pattern might claim the key, so then it is not checked. */
+	if (schema_get(L, schema, "patternProperties", LUA_TNIL))
+		schema_get(L, schema, "additionalProperties", LUA_TTABLE);
+	else
+		lua_pushnil(L);
+}
+
+static void
+schema_push_element(lua_State *L, int schema, lua_Integer index)
+{
+	int list = schema_get(L, schema, "prefixItems", LUA_TTABLE);
+
+	if (list != 0 && lua_rawgeti(L, list, index) != LUA_TNIL)
+		return;
+	list = schema_get(L, schema, "items", LUA_TTABLE);
+	if (list != 0 && value_mark(L, list) == VALUE_ARRAY)
+		lua_rawgeti(L, list, index);
+}
+
 /* Pushes the schema of a member or an element, or something that is none. */
 static void
 schema_child(lua_State *L, int schema, const struct path *step)
 {
-	int top = lua_gettop(L), list;
+	int top = lua_gettop(L);
 
-	if (step->key.p != NULL) {
-		if ((list = schema_get(L, schema, "properties", LUA_TTABLE))) {
-			lua_pushlstring(L, step->key.p, step->key.len);
-			lua_rawget(L, list);
-		}
-		if (!lua_isnil(L, -1))
-			;
-		else if (schema_get(L, schema, "patternProperties", LUA_TNIL))
-			schema_get(L, schema, "additionalProperties", LUA_TNIL);
-		else
-			lua_pushnil(L);
-	} else if (!(list = schema_get(L, schema, "prefixItems", LUA_TTABLE)) ||
-	    lua_rawgeti(L, list, step->index) == LUA_TNIL) {
-		list = schema_get(L, schema, "items", LUA_TTABLE);
-		if (list && value_mark(L, list) == VALUE_ARRAY)
-			lua_rawgeti(L, list, step->index);
-	}
+	if (step->key.p != NULL)
+		schema_push_member(L, schema, step->key);
+	else
+		schema_push_element(L, schema, step->index);
 	lua_copy(L, -1, top + 1);
 	lua_settop(L, top + 1);
 }
 
-/*
- * Pops a schema, and returns which of array and object it names for the place
- * that the steps, which end with NULL, lead to.
- */
-static int
-schema_named_at(struct walk *w, const struct path *const *steps)
-{
-	static const char *const lists[] = { "allOf", "anyOf", "oneOf" };
-	lua_State *L = w->L;
-	int schema = lua_gettop(L), types = 0, list, i;
-	size_t which;
-
-	if (!schema_enter(w))
-		goto done;
-	w->depth++;
-	if (*steps != NULL) {
-		schema_child(L, schema, *steps);
-		types = schema_named_at(w, steps + 1);
-	} else if ((types = schema_own_types(L, schema)) == TYPE_ANY)
-		types = schema_get(L, schema, "properties", LUA_TTABLE) ?
-		    TYPE(VALUE_OBJECT) :
-		    0;
-	if (schema_get(L, schema, "$ref", LUA_TSTRING)) {
-		schema_follow(w, lua_tostring(L, -1));
-		types |= schema_named_at(w, steps);
-	}
-	for (which = 0; which < nitems(lists); which++) {
-		list = schema_get(L, schema, lists[which], LUA_TTABLE);
-		for (i = 1; list && lua_rawgeti(L, list, i) != LUA_TNIL; i++)
-			types |= schema_named_at(w, steps);
-	}
-	w->depth--;
-done:
-	lua_settop(L, schema - 1);
-	return (types & (TYPE(VALUE_ARRAY) | TYPE(VALUE_OBJECT)));
-}
-
-/* Whether the schema says object, and not array, for this place. */
 int
 schema_wants_object(lua_State *L, int root, const struct path *path)
 {
-	struct walk w = { .L = L, .root = root, .steps = STEPS_FOR_A_TYPE };
-	const struct path *steps[SCAN_DEPTH + 1], **first = steps + SCAN_DEPTH;
-
-	for (*first = NULL; path->up != NULL && first > steps; path = path->up)
-		*--first = path;
-	lua_pushvalue(L, root);
-	return (schema_named_at(&w, first) == TYPE(VALUE_OBJECT));
+	return (place_wants_object(L, root, 0, path));
 }
 
 /* The types that a value can pass for. */
@@ -261,6 +195,7 @@ schema_is_listed(lua_State *L, int keys, int name)
 	return (found);
 }
 
+/* A required property that has a default is filled in by the tool. */
 static int
 schema_members_fit(struct walk *w, int schema, int value,
     const struct path *path)
@@ -275,7 +210,8 @@ schema_members_fit(struct walk *w, int schema, int value,
 		member.key.p = lua_tolstring(L, -1, &member.key.len);
 		lua_pushvalue(L, -1);
 		if (lua_rawget(L, value) == LUA_TNIL &&
-		    !schema_is_listed(L, keys, list + 1)) {
+		    !schema_is_listed(L, keys, list + 1) &&
+		    !place_has_default(L, w->root, &member)) {
 			lua_pushfstring(L, "%s is required, but missing or nil",
 			    path_push(L, &member));
 			lua_replace(L, w->fault);
@@ -349,6 +285,7 @@ schema_keywords_fit(struct walk *w, int schema, int value,
 {
 	lua_State *L = w->L;
 	int types = schema_value_types(L, value), allowed, list, i;
+	struct span ref;
 
 	if (types == TYPE(VALUE_NULL) &&
 	    schema_get(L, schema, "nullable", LUA_TBOOLEAN) &&
@@ -356,10 +293,15 @@ schema_keywords_fit(struct walk *w, int schema, int value,
 		return (1);
 	/* Up to draft 7, what stands beside a reference does not count. */
 	if (schema_get(L, schema, "$ref", LUA_TSTRING)) {
-		schema_follow(w, lua_tostring(L, -1));
+		ref.p = lua_tolstring(L, -1, &ref.len);
+		/* Drafts differ on what any other kind of reference names. */
+		if (ref.p[0] != '#' || (ref.len > 1 && ref.p[1] != '/'))
+			return (1);
+		ref_push(L, w->root, w->root, ref);
 		return (schema_fits(w, value, path));
 	}
-	if (!(types & (allowed = schema_own_types(L, schema))))
+	allowed = schema_own_types(L, schema);
+	if ((types & allowed) == 0)
 		return (schema_wrong_type(w, value, path, allowed));
 	list = schema_get(L, schema, "allOf", LUA_TTABLE);
 	for (i = 1; list && lua_rawgeti(L, list, i) != LUA_TNIL; i++)

@@ -6,7 +6,10 @@
 #include <string.h>
 
 #include "access.h"
+#include "catalog.h"
 #include "proto.h"
+#include "ref.h"
+#include "scan.h"
 #include "signature.h"
 #include "value.h"
 
@@ -18,18 +21,23 @@ static const struct detail {
 	size_t summary, note; /* bytes of a description: a tool's, a field's */
 	int depth;	      /* of objects */
 	int choices;	      /* of an enum */
+	int result_depth;
+	int result_notes;
 } details[] = {
-	{ 2000, 400, 10, 60 },
-	{ 800, 100, 6, 30 },
-	{ 300, 0, 4, 12 },
-	{ 150, 0, 2, 6 },
-	{ 60, 0, 1, 3 },
+	{ 2000, 400, 10, 60, 10, 1 },
+	{ 800, 120, 6, 30, 4, 0 },
+	{ 400, 70, 4, 20, 2, 0 },
+	{ 300, 40, 4, 12, 1, 0 },
+	{ 240, 0, 4, 12, 2, 0 },
+	{ 200, 0, 2, 8, 1, 0 },
+	{ 150, 0, 2, 6, 0, 0 },
+	{ 100, 0, 1, 3, 0, 0 },
 };
 
 struct render {
 	lua_State *L;
 	struct textbuf out;
-	const struct detail *detail;
+	struct detail detail;
 	int root;  /* the schema in which a $ref is looked up */
 	int named; /* the set of schemas that were shown under a name */
 	int depth, steps;
@@ -91,6 +99,21 @@ signature_literal(struct render *r)
 	lua_pop(r->L, 1);
 }
 
+/* Of the keyword's value on top.  zod bounds every integer by 2^53. */
+static int
+signature_is_worth_noting(lua_State *L, const char *keyword)
+{
+	const lua_Integer largest = (1LL << 53) - 1;
+
+	if (lua_isinteger(L, -1))
+		return (lua_tointeger(L, -1) != largest &&
+		    lua_tointeger(L, -1) != -largest);
+	if (strcmp(keyword, "pattern") == 0 &&
+	    lua_rawlen(L, -1) > SIGNATURE_VALUE)
+		return (0);
+	return (!lua_isnil(L, -1));
+}
+
 /* After a type: its description and constraints, in parentheses. */
 static void
 signature_notes(struct render *r, int schema)
@@ -106,23 +129,18 @@ signature_notes(struct render *r, int schema)
 	const char *lead = " (";
 	size_t i;
 
-	if (r->detail->note == 0)
+	if (r->detail.note == 0)
 		return;
 	if (access_field(L, schema, "description") == LUA_TSTRING &&
 	    lua_rawlen(L, -1) > 0) {
 		textbuf_puts(&r->out, lead);
-		textbuf_prose(&r->out, access_string(L, -1), r->detail->note);
+		textbuf_prose(&r->out, access_string(L, -1), r->detail.note);
 		lead = "; ";
 	}
 	lua_pop(L, 1);
 	for (i = 0; i < nitems(notes); i++) {
-		/* zod bounds every integer by 2^53, which says nothing. */
-		if (access_field(L, schema, notes[i].keyword) == LUA_TNIL ||
-		    (lua_isinteger(L, -1) &&
-			(lua_tointeger(L, -1) == (1LL << 53) - 1 ||
-			    lua_tointeger(L, -1) == 1 - (1LL << 53))) ||
-		    (notes[i].label[0] == 'p' &&
-			lua_rawlen(L, -1) > SIGNATURE_VALUE)) {
+		access_field(L, schema, notes[i].keyword);
+		if (!signature_is_worth_noting(L, notes[i].keyword)) {
 			lua_pop(L, 1);
 			continue;
 		}
@@ -139,65 +157,35 @@ signature_notes(struct render *r, int schema)
 	textbuf_puts(&r->out, lead[0] == ';' ? ")" : "");
 }
 
-/* Replaces the table on top with the member that a pointer's step names. */
-static void
-signature_step(lua_State *L, struct span step)
-{
-	const char *name = lua_pushlstring(L, step.p, step.len);
-
-	name = luaL_gsub(L, name, "%20", " ");
-	name = luaL_gsub(L, name, "~1", "/");
-	name = luaL_gsub(L, name, "~0", "~");
-	if (access_field(L, -5, name) == LUA_TNIL && lua_istable(L, -6) &&
-	    lua_stringtonumber(L, name) != 0) {
-		lua_rawgeti(L, -7, (lua_Unsigned)lua_tointeger(L, -1) + 1);
-		lua_replace(L, -3);
-		lua_pop(L, 1);
-	}
-	lua_replace(L, -6);
-	lua_pop(L, 4);
-}
-
-/* Pushes what a $ref points to, or nil, and returns its last step. */
+/* The last step of a reference. */
 static struct span
-signature_resolve(struct render *r, struct span ref)
+signature_reference_name(struct span ref)
 {
-	struct span step = SPAN("Root");
-	const char *p, *end = ref.p + ref.len, *slash;
+	size_t start = ref.len;
 
-	if (ref.len == 0 || ref.p[0] != '#' ||
-	    (ref.len > 1 && ref.p[1] != '/') || ref.len > SIGNATURE_LARGEST) {
-		lua_pushnil(r->L);
-		return (ref);
-	}
-	lua_pushvalue(r->L, r->root);
-	for (p = ref.p + 2; p <= end; p = slash + 1) {
-		if ((slash = memchr(p, '/', end - p)) == NULL)
-			slash = end;
-		step = (struct span){ p, slash - p };
-		signature_step(r->L, step);
-	}
-	return (step);
+	while (start > 0 && ref.p[start - 1] != '/' && ref.p[start - 1] != '#')
+		start--;
+	if (start < ref.len)
+		return ((struct span){ ref.p + start, ref.len - start });
+	return (ref.len <= 1 ? SPAN("Root") : SPAN("T"));
 }
 
 /* A definition is spelt out once, as Name=type, and is its name after that. */
 static void
-signature_reference(struct render *r, struct span ref)
+signature_reference(struct render *r, int schema, struct span ref)
 {
 	lua_State *L = r->L;
-	struct span name = signature_resolve(r, ref);
-	int target = lua_gettop(L);
+	int target = ref_push(L, r->root, schema, ref);
 
 	if (!lua_istable(L, target)) {
 		textbuf_puts(&r->out, "any");
 		return;
 	}
-	textbuf_prose(&r->out, name.len > 0 ? name : SPAN("T"),
-	    SIGNATURE_VALUE);
+	textbuf_prose(&r->out, signature_reference_name(ref), SIGNATURE_VALUE);
 	lua_pushvalue(L, target);
 	if (lua_rawget(L, r->named) != LUA_TNIL)
 		return;
-	if (r->depth < r->detail->depth) {
+	if (r->depth < r->detail.depth) {
 		lua_pushvalue(L, target);
 		lua_pushboolean(L, 1);
 		lua_rawset(L, r->named);
@@ -269,7 +257,7 @@ signature_object(struct render *r, int schema)
 	lua_State *L = r->L;
 	lua_Integer count;
 
-	if (r->depth == r->detail->depth) {
+	if (r->depth == r->detail.depth) {
 		textbuf_puts(&r->out, "{...}");
 		return;
 	}
@@ -342,7 +330,7 @@ signature_enum(struct render *r, lua_Integer count)
 {
 	lua_Integer i;
 
-	for (i = 1; i <= count && i <= r->detail->choices; i++) {
+	for (i = 1; i <= count && i <= r->detail.choices; i++) {
 		textbuf_puts(&r->out, i > 1 ? "|" : "");
 		lua_rawgeti(r->L, -1, i);
 		signature_literal(r);
@@ -362,7 +350,7 @@ signature_own_type(struct render *r, int schema, int combined)
 	    signature_has(L, schema, "required");
 
 	if (access_field(L, schema, "$ref") == LUA_TSTRING) {
-		signature_reference(r, access_string(L, -1));
+		signature_reference(r, schema, access_string(L, -1));
 		if (members) {
 			textbuf_puts(&r->out, " & ");
 			signature_object(r, schema);
@@ -438,73 +426,157 @@ signature_start(struct render *r, int tool, const char *name)
 	return (access_field(r->L, tool, name) == LUA_TTABLE);
 }
 
+/* Whether a schema is written as {...}, which a call needs no () around. */
+static int
+signature_is_plain_object(lua_State *L, int schema)
+{
+	static const char joins[][6] = { "$ref", "allOf", "anyOf", "oneOf" };
+	size_t i;
+
+	for (i = 0; i < nitems(joins); i++)
+		if (signature_has(L, schema, joins[i]))
+			return (0);
+	if (access_field(L, schema, "type") == LUA_TNIL)
+		return (signature_has(L, schema, "properties"));
+	return (access_equals(L, -1, "object"));
+}
+
 static void
-signature_whole(struct render *r, int tool)
+signature_call(struct render *r, int tool)
 {
 	lua_State *L = r->L;
-	int braces;
 
-	if (access_field(L, tool, "description") == LUA_TSTRING ||
-	    access_field(L, tool, "title") == LUA_TSTRING) {
-		textbuf_puts(&r->out, "-- ");
-		textbuf_prose(&r->out, access_string(L, -1),
-		    r->detail->summary);
-		textbuf_puts(&r->out, "\n");
-	}
 	access_field(L, tool, "name");
 	signature_tool_name(&r->out, access_string(L, -1));
 	if (!signature_start(r, tool, "inputSchema"))
 		textbuf_puts(&r->out, "{...}");
 	else if (value_push_keys(L, r->root) == 0)
 		textbuf_puts(&r->out, "{}");
+	else if (signature_is_plain_object(L, r->root))
+		signature_type(r, r->root);
 	else {
-		access_field(L, r->root, "type");
-		braces = (access_equals(L, -1, "object") ||
-			     (lua_isnil(L, -1) &&
-				 signature_has(L, r->root, "properties"))) &&
-		    !signature_has(L, r->root, "$ref") &&
-		    !signature_has(L, r->root, "allOf") &&
-		    !signature_has(L, r->root, "anyOf") &&
-		    !signature_has(L, r->root, "oneOf");
-		textbuf_puts(&r->out, braces ? "" : "(");
+		textbuf_puts(&r->out, "(");
 		signature_type(r, r->root);
-		textbuf_puts(&r->out, braces ? "" : ")");
-	}
-	if (signature_start(r, tool, "outputSchema") ||
-	    signature_start(r, tool, "output_schema")) {
-		textbuf_puts(&r->out, " -> ");
-		signature_type(r, r->root);
+		textbuf_puts(&r->out, ")");
 	}
 }
 
-/*
- * Pushes the signature of the tool at an index, in about so many bytes beside
- * its name, and returns its length.
- */
+/* Returns 0 if the tool declares no result. */
+static int
+signature_result(struct render *r, int tool)
+{
+	if (!signature_start(r, tool, "outputSchema") &&
+	    !signature_start(r, tool, "output_schema"))
+		return (0);
+	r->detail.depth = r->detail.result_depth;
+	if (!r->detail.result_notes)
+		r->detail.note = 0;
+	textbuf_puts(&r->out, " -> ");
+	signature_type(r, r->root);
+	return (1);
+}
+
+struct span
+signature_description(lua_State *L, int tool)
+{
+	int top = lua_gettop(L);
+	struct span text;
+
+	if (access_field(L, tool, "description") != LUA_TSTRING)
+		access_field(L, tool, "title");
+	text = access_string(L, -1);
+	lua_settop(L, top);
+	return (text);
+}
+
+int
+signature_remarks(struct textbuf *out, struct span definition, const char *lead)
+{
+	static const char *const names[] = { "annotations", "_policy", NULL };
+	char policy[SIGNATURE_POLICY];
+	struct span found[2];
+	int count = 0;
+
+	scan_members(definition, names, found);
+	if (scan_kind(scan_get(found[0], "readOnlyHint")) == SCAN_TRUE) {
+		textbuf_printf(out, "%sread-only", lead);
+		count++;
+	}
+	if (scan_copy(found[1], policy, sizeof(policy)) == 0 &&
+	    policy[0] != '\0') {
+		textbuf_puts(out, count > 0 ? "; " : lead);
+		textbuf_prose(out, (struct span){ policy, strlen(policy) },
+		    sizeof(policy));
+		count++;
+	}
+	return (count);
+}
+
+/* Pushes the end of the line, which is never cut. */
+static void
+signature_push_ending(lua_State *L, int entry, int tool, int declared,
+    const char *loss)
+{
+	struct span shape = catalog_member(L, tool, "_shape");
+	const char *lead = " -- ";
+	struct textbuf out;
+
+	textbuf_open(L, &out, SIGNATURE_ENDING);
+	if (shape.len > 0 && !declared) {
+		textbuf_puts(&out, " -> ");
+		textbuf_prose(&out, shape, SHAPE_MAX);
+	}
+	if (signature_remarks(&out, catalog_member(L, entry, "json"), lead) > 0)
+		lead = "; ";
+	if (loss != NULL) {
+		textbuf_printf(&out, "%s%s", lead, loss);
+		lead = "; ";
+	}
+	if (shape.len > 0 && declared) {
+		textbuf_printf(&out, "%sa result was ", lead);
+		textbuf_prose(&out, shape, SHAPE_MAX);
+	}
+	lua_pushstring(L, out.text);
+	lua_remove(L, -2);
+}
+
 size_t
-signature_push(lua_State *L, int tool, size_t most)
+signature_push(lua_State *L, int entry, size_t most, int with_summary)
 {
 	struct render r = { .L = L };
-	int top = lua_gettop(L);
-	size_t i;
+	int tool = lua_gettop(L) + 1, declared = 0;
+	const char *loss = NULL;
+	struct span summary;
+	size_t name, i;
 
-	tool = lua_absindex(L, tool);
+	entry = lua_absindex(L, entry);
 	luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
-	access_field(L, tool, "name");
-	most += lua_rawlen(L, -1) < TOOL_NAME_MAX ? lua_rawlen(L, -1) :
-						    TOOL_NAME_MAX;
-	textbuf_open(L, &r.out, most);
-	for (i = 0; i < nitems(details) && (i == 0 || r.out.full); i++) {
+	catalog_push_definition(L, entry);
+	summary = with_summary ? signature_description(L, tool) : SPAN("");
+	name = catalog_member(L, entry, "name").len;
+	textbuf_open(L, &r.out,
+	    most + (name < TOOL_NAME_MAX ? name : TOOL_NAME_MAX));
+	for (i = 0; i < nitems(details); i++) {
 		textbuf_rewind(&r.out, 0);
-		r.detail = &details[i];
-		signature_whole(&r, tool);
-		lua_settop(L, top + 2);
+		r.detail = details[i];
+		if (summary.len > 0) {
+			textbuf_puts(&r.out, "-- ");
+			textbuf_prose(&r.out, summary, r.detail.summary);
+			textbuf_puts(&r.out, "\n");
+		}
+		signature_call(&r, tool);
+		declared = signature_result(&r, tool);
+		lua_settop(L, tool + 1);
+		if (!r.out.full)
+			break;
+		loss = "shortened";
 	}
-	lua_pushfstring(L, "%s%s", r.out.text,
-	    r.out.full ? "... -- cut: too long" :
-		i > 1  ? " -- shortened" :
-			 "");
-	lua_replace(L, top + 1);
-	lua_settop(L, top + 1);
-	return (lua_rawlen(L, -1));
+	lua_pushstring(L, r.out.text);
+	lua_pushstring(L, r.out.full ? "..." : "");
+	signature_push_ending(L, entry, tool, declared,
+	    r.out.full ? "cut: too long" : loss);
+	lua_concat(L, 3);
+	lua_replace(L, tool);
+	lua_settop(L, tool);
+	return (lua_rawlen(L, tool));
 }

@@ -7,6 +7,7 @@
 #include "access.h"
 #include "args.h"
 #include "csv_cells.h"
+#include "cursor.h"
 #include "encode.h"
 #include "modules.h"
 #include "value.h"
@@ -79,16 +80,6 @@ csv_separator(lua_State *L, char otherwise)
 	return (otherwise);
 }
 
-static struct span
-csv_trim(struct span text)
-{
-	while (text.len > 0 && isspace((unsigned char)text.p[text.len - 1]))
-		text.len--;
-	for (; text.len > 0 && isspace((unsigned char)*text.p); text.len--)
-		text.p++;
-	return (text);
-}
-
 /*
  * Pushes the cells of the next row that has anything in it, and returns its
  * line.  At the end it pushes nothing and returns 0.
@@ -109,7 +100,7 @@ csv_read_row(lua_State *L, struct cells *cells)
 			if ((why = csv_cells_next(cells, &cell)) != NULL)
 				args_fail(L, "line %I: %s",
 				    (lua_Integer)cells->line, why);
-			filled |= cell.quoted || csv_trim(cell.text).len > 0;
+			filled |= cell.quoted || cursor_trim(cell.text).len > 0;
 			if (cell.quoted)
 				luaL_pushresultsize(&out,
 				    csv_cells_unquote(cell.text,
@@ -148,7 +139,7 @@ csv_push_shape(lua_State *L)
 	for (i = 1; i <= count; i++, lua_settop(L, NAMES)) {
 		if (lua_rawgeti(L, CSV_NAMES, i) != LUA_TSTRING)
 			args_fail(L, "columns must be a list of names");
-		name = csv_trim(access_string(L, NAME));
+		name = cursor_trim(access_string(L, NAME));
 		if (name.len == 0 && i > 1) {
 			lua_pushboolean(L, 0);
 			access_add(L, NAMES);
@@ -197,7 +188,7 @@ csv_name_cells(lua_State *L, lua_Integer line)
 			lua_pushliteral(L, "");
 		if (lua_toboolean(L, NAME))
 			lua_rawset(L, OBJECT);
-		else if (csv_trim(access_string(L, CELL)).len > 0)
+		else if (cursor_trim(access_string(L, CELL)).len > 0)
 			args_fail(L,
 			    "line %I: cell %I (%s) has no name in the header; "
 			    "pass {skip = n} for lines above the header, "
@@ -357,7 +348,7 @@ csv_write_row(lua_State *L, char separator, int *telling)
 		lua_gettable(L, CSV_ROW);
 		blank &= access_absent(L, -1) ||
 		    (lua_type(L, -1) == LUA_TSTRING &&
-			csv_trim(access_string(L, -1)).len == 0);
+			cursor_trim(access_string(L, -1)).len == 0);
 		/* Without quotes a reader would skip a row of blanks. */
 		csv_write_cell(L, separator, *telling, blank && i == count);
 		access_add(L, CELLS);

@@ -33,13 +33,16 @@ inspect_count(lua_State *L, int values, struct census *census)
 	*census = (struct census){ .shortest = LUA_MAXINTEGER };
 	for (i = 1; i <= count; i++, lua_pop(L, 1)) {
 		lua_rawgeti(L, values, i);
-		census->kinds[kind = value_kind(L, -1)]++;
+		kind = value_kind(L, -1);
+		census->kinds[kind]++;
 		if (kind != VALUE_ARRAY)
 			continue;
-		census->items += len = value_array_length(L, -1);
-		census->shortest =
-		    len < census->shortest ? len : census->shortest;
-		census->longest = len > census->longest ? len : census->longest;
+		len = value_array_length(L, -1);
+		census->items += len;
+		if (len < census->shortest)
+			census->shortest = len;
+		if (len > census->longest)
+			census->longest = len;
 	}
 }
 
@@ -85,17 +88,25 @@ inspect_line(lua_State *L, struct textbuf *out, int values,
 		[VALUE_OBJECT] = "object",
 		[VALUE_OTHER] = "not JSON" };
 	lua_Integer count = lua_rawlen(L, values);
-	int kind, shown = 0;
+	static const enum value_kind order[] = { VALUE_OTHER, VALUE_OBJECT,
+		VALUE_ARRAY, VALUE_STRING, VALUE_NUMBER, VALUE_BOOLEAN,
+		VALUE_NULL };
+	enum value_kind kind;
+	const char *bar = "";
+	size_t i;
 
-	for (kind = VALUE_OTHER; kind >= VALUE_NULL; kind--) {
+	for (i = 0; i < nitems(order); i++) {
+		kind = order[i];
 		if (census->kinds[kind] == 0)
 			continue;
-		textbuf_printf(out, "%s%s", shown++ ? " | " : "", names[kind]);
+		textbuf_printf(out, "%s%s", bar, names[kind]);
+		bar = " | ";
 		if (kind == VALUE_ARRAY)
 			textbuf_printf(out, " of %lld", census->shortest);
 		if (kind == VALUE_ARRAY && census->longest > census->shortest)
 			textbuf_printf(out, " to %lld", census->longest);
-		if (kind >= VALUE_BOOLEAN && kind <= VALUE_STRING)
+		if (kind == VALUE_BOOLEAN || kind == VALUE_NUMBER ||
+		    kind == VALUE_STRING)
 			inspect_samples(L, out, values, kind);
 		if (census->kinds[kind] < count)
 			textbuf_printf(out, " (%lld of %lld)",

@@ -9,6 +9,7 @@ static const struct {
 	const luaL_Reg *functions;
 } modules[] = {
 	{ LUA_GNAME, inspect_functions },
+	{ LUA_GNAME, paginate_functions },
 	{ "base64", base64_functions },
 	{ "csv", csv_functions },
 	{ "hex", hex_functions },

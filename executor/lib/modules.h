@@ -10,6 +10,7 @@ extern const luaL_Reg csv_functions[];
 extern const luaL_Reg hex_functions[];
 extern const luaL_Reg inspect_functions[];
 extern const luaL_Reg math_functions[];
+extern const luaL_Reg paginate_functions[];
 extern const luaL_Reg regex_functions[];
 extern const luaL_Reg string_functions[];
 extern const luaL_Reg table_list_functions[];

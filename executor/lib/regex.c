@@ -16,10 +16,13 @@
 #define REGEX_GROUPS 99
 #define REGEX_STEPS 10000000 /* from one place in the subject */
 #define REGEX_HEAP_KB 32768  /* for backtracking */
+#define REGEX_LONG 4096	     /* bytes of a subject; see regex_match_nearby */
+#define REGEX_NEARBY 512     /* a part of what is left of it */
 
 /* A search through one subject. */
 struct search {
 	const pcre2_code *code;
+	const pcre2_code *stepwise; /* the same, with no look ahead; or NULL */
 	struct span subject;
 	uint32_t groups;
 	size_t next;	 /* where to look from */
@@ -101,9 +104,9 @@ regex_refuse_lua(lua_State *L, struct span pattern)
 
 /* Pushes a userdata that owns the compiled pattern. */
 static void
-regex_compile(lua_State *L, struct span pattern, const char *flags)
+regex_compile(lua_State *L, struct span pattern, const char *flags,
+    uint32_t options)
 {
-	uint32_t options = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C;
 	PCRE2_UCHAR why[160];
 	PCRE2_SIZE offset;
 	pcre2_code **code;
@@ -111,6 +114,7 @@ regex_compile(lua_State *L, struct span pattern, const char *flags)
 
 	if (flags[strspn(flags, "imsxgu")] != '\0')
 		args_fail(L, "the flags are i, m, s and x");
+	options |= PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C;
 	options |= (strchr(flags, 'i') != NULL ? PCRE2_CASELESS : 0) |
 	    (strchr(flags, 'm') != NULL ? PCRE2_MULTILINE : 0) |
 	    (strchr(flags, 's') != NULL ? PCRE2_DOTALL : 0) |
@@ -162,18 +166,88 @@ regex_start(lua_State *L, struct search *search, int flags_arg)
 	lua_pushvalue(L, flags_arg + KEY);
 	if (lua_rawget(L, flags_arg + CACHE) == LUA_TNIL) {
 		lua_pop(L, 1);
-		regex_compile(L, pattern, flags);
+		regex_compile(L, pattern, flags, 0);
 		lua_pushvalue(L, flags_arg + KEY);
 		lua_pushvalue(L, flags_arg + CODE);
 		lua_rawset(L, flags_arg + CACHE);
 	}
 	search->code = *(pcre2_code **)lua_touserdata(L, flags_arg + CODE);
 	search->subject = subject;
-	search->next = search->after_empty = 0;
+	search->stepwise = NULL;
+	search->next = 0;
+	search->after_empty = 0;
 	if (pcre2_pattern_info(search->code, PCRE2_INFO_CAPTURECOUNT,
 		&search->groups) != 0 ||
 	    search->groups > REGEX_GROUPS)
 		args_fail(L, "a pattern has at most %d groups", REGEX_GROUPS);
+}
+
+/* Whether PCRE2 may look ahead for a letter in both of its cases. */
+static int
+regex_seeks_both_cases(const struct search *search, struct span pattern,
+    const char *flags)
+{
+	uint32_t first = 0, last = 0;
+
+	pcre2_pattern_info(search->code, PCRE2_INFO_FIRSTCODEUNIT, &first);
+	pcre2_pattern_info(search->code, PCRE2_INFO_LASTCODEUNIT, &last);
+	if (!isalpha(first & 0xff) && !isalpha(last & 0xff))
+		return (0);
+	/* [Aa] is compiled as a caseless a. */
+	return (strchr(flags, 'i') != NULL ||
+	    memmem(pattern.p, pattern.len, "(?", 2) != NULL ||
+	    memchr(pattern.p, '[', pattern.len) != NULL);
+}
+
+/* As regex_start, for a search that goes on after its first match. */
+static void
+regex_start_all(lua_State *L, struct search *search, int flags_arg)
+{
+	const char *flags;
+
+	regex_start(L, search, flags_arg);
+	flags = luaL_optstring(L, flags_arg, "");
+	if (search->subject.len < REGEX_LONG ||
+	    !regex_seeks_both_cases(search, args_text(L, 2), flags))
+		return;
+	regex_compile(L, args_text(L, 2), flags,
+	    PCRE2_NO_START_OPTIMIZE | PCRE2_USE_OFFSET_LIMIT);
+	search->stepwise = *(pcre2_code **)lua_touserdata(L, -1);
+}
+
+static int
+regex_run(lua_State *L, const struct search *search, const pcre2_code *code)
+{
+	uint32_t options = PCRE2_NO_UTF_CHECK;
+	int status;
+
+	if (search->after_empty)
+		options |= PCRE2_NOTEMPTY_ATSTART;
+	regex.thread = L;
+	status = pcre2_match(code, (PCRE2_SPTR)search->subject.p,
+	    search->subject.len, search->next, options, regex.data,
+	    regex.match);
+	regex.thread = NULL;
+	return (status);
+}
+
+/*
+ * Before each match PCRE2 seeks both cases of a letter, and reads all the rest
+ * of the subject if one is absent.  Many matches would take quadratic time.  So
+ * the next is first tried place by place, for about as long as that would take.
+ */
+static int
+regex_match_nearby(lua_State *L, const struct search *search)
+{
+	size_t left = search->subject.len - search->next;
+	int status;
+
+	if (search->stepwise == NULL || search->next == 0)
+		return (PCRE2_ERROR_NOMATCH);
+	pcre2_set_offset_limit(regex.match, search->next + left / REGEX_NEARBY);
+	status = regex_run(L, search, search->stepwise);
+	pcre2_set_offset_limit(regex.match, PCRE2_UNSET);
+	return (status);
 }
 
 static int
@@ -182,13 +256,8 @@ regex_next(lua_State *L, struct search *search)
 	PCRE2_UCHAR why[160];
 	int status;
 
-	regex.thread = L;
-	status = pcre2_match(search->code, (PCRE2_SPTR)search->subject.p,
-	    search->subject.len, search->next,
-	    PCRE2_NO_UTF_CHECK |
-		(search->after_empty ? PCRE2_NOTEMPTY_ATSTART : 0),
-	    regex.data, regex.match);
-	regex.thread = NULL;
+	if ((status = regex_match_nearby(L, search)) < 0)
+		status = regex_run(L, search, search->code);
 	if (status == PCRE2_ERROR_NOMATCH)
 		return (0);
 	if (status < 0) {
@@ -228,7 +297,7 @@ regex_push_groups(lua_State *L, const struct search *search)
 	uint32_t i;
 
 	luaL_checkstack(L, search->groups + LUA_MINSTACK, NULL);
-	for (i = search->groups > 0; i <= search->groups; i++) {
+	for (i = search->groups > 0 ? 1 : 0; i <= search->groups; i++) {
 		text = regex_group(search, i);
 		if (search->found[2 * i] == PCRE2_UNSET)
 			lua_pushnil(L);
@@ -285,7 +354,7 @@ regex_find_all(lua_State *L)
 	struct search search;
 	int result;
 
-	regex_start(L, &search, 3);
+	regex_start_all(L, &search, 3);
 	value_new_array(L, 0);
 	result = lua_gettop(L);
 	while (regex_next(L, &search))
@@ -304,7 +373,7 @@ regex_split(lua_State *L)
 	struct search search;
 	size_t start = 0;
 
-	regex_start(L, &search, 3);
+	regex_start_all(L, &search, 3);
 	value_new_array(L, 0);
 	while (regex_next(L, &search)) {
 		/* An empty match cuts only between two characters. */
@@ -355,11 +424,12 @@ regex_reference(const struct search *search, const char *p, int *group)
 	    !isdigit((unsigned char)p[1]))
 		return (0);
 	*group = p[1] - '0';
-	if (p[0] == '%')
-		return (*group <= (int)search->groups &&
-			    !isxdigit((unsigned char)p[2]) ?
-			2 :
-			0);
+	if (p[0] == '%') {
+		if (*group > (int)search->groups ||
+		    isxdigit((unsigned char)p[2]))
+			return (0);
+		return (2);
+	}
 	if (!isdigit((unsigned char)p[2]) ||
 	    10 * *group + p[2] - '0' > (int)search->groups)
 		return (2);
@@ -417,7 +487,7 @@ regex_replace(lua_State *L)
 
 	if (!lua_isfunction(L, 3))
 		args_text(L, 3);
-	regex_start(L, &search, 4);
+	regex_start_all(L, &search, 4);
 	luaL_buffinit(L, &out);
 	for (; regex_next(L, &search); start = search.next) {
 		luaL_addlstring(&out, search.subject.p + start,

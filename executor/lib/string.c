@@ -5,6 +5,7 @@
 
 #include "access.h"
 #include "args.h"
+#include "cursor.h"
 #include "modules.h"
 #include "scan.h"
 #include "value.h"
@@ -18,13 +19,6 @@ string_first(struct span text)
 	int len = scan_utf8(text.p, text.len);
 
 	return ((struct span){ text.p, len < 0 ? 1 : len });
-}
-
-static void
-string_skip(struct span *text, size_t len)
-{
-	text->p += len;
-	text->len -= len;
 }
 
 static int
@@ -54,7 +48,7 @@ string_search(struct span text, struct span part)
 /* A pattern taken as plain text would quietly find nothing. */
 static void
 string_refuse_pattern(lua_State *L, struct span text, struct span part,
-    const char *cure)
+    const char *fix)
 {
 	static const char signs[][4] = { "%s+", "%s*", "%d+", "%w+", "\\s+",
 		"\\s*", "\\d+", "\\w+" };
@@ -66,7 +60,7 @@ string_refuse_pattern(lua_State *L, struct span text, struct span part,
 			args_fail(L,
 			    "%s is taken as plain text; for a "
 			    "pattern use %s",
-			    args_sample(L, part), cure);
+			    args_sample(L, part), fix);
 }
 
 static void
@@ -74,15 +68,17 @@ string_words(lua_State *L, struct span text, lua_Integer cuts)
 {
 	struct span word = { NULL, 0 }, character;
 
-	for (; text.len > 0; string_skip(&text, character.len)) {
+	for (; text.len > 0; cursor_advance(&text, character.len)) {
 		character = string_first(text);
 		if (!string_is_space(character)) {
-			if (word.len == 0 && cuts-- == 0) {
+			if (word.len == 0 && cuts == 0) {
 				word = text;
 				break;
 			}
-			if (word.len == 0)
+			if (word.len == 0) {
 				word.p = text.p;
+				cuts--;
+			}
 			word.len += character.len;
 		} else if (word.len > 0) {
 			access_append(L, -1, word);
@@ -117,7 +113,7 @@ string_split(lua_State *L)
 		if (end == NULL)
 			break;
 		access_append(L, -1, (struct span){ text.p, end - text.p });
-		string_skip(&text, end - text.p + sep.len);
+		cursor_advance(&text, end - text.p + sep.len);
 	}
 	if (sep.len > 0 || text.len > 0)
 		access_append(L, -1, text);
@@ -155,7 +151,7 @@ string_lines(lua_State *L)
 		access_append(L, -1, (struct span){ text.p, len });
 		if (len + 1 < text.len && memcmp(text.p + len, "\r\n", 2) == 0)
 			len++;
-		string_skip(&text, len < text.len ? len + 1 : len);
+		cursor_advance(&text, len < text.len ? len + 1 : len);
 	}
 	lua_createtable(L, 0, 1);
 	lua_pushinteger(L, 0);
@@ -165,18 +161,46 @@ string_lines(lua_State *L)
 	return (1);
 }
 
+/* Pushes a table that has each character of a text as a key. */
+static void
+string_push_set(lua_State *L, struct span text)
+{
+	struct span character;
+
+	lua_newtable(L);
+	for (; text.len > 0; cursor_advance(&text, character.len)) {
+		character = string_first(text);
+		lua_pushlstring(L, character.p, character.len);
+		lua_pushboolean(L, 1);
+		lua_rawset(L, -3);
+	}
+}
+
+/* By the set on top of the stack.  If that is nil, white space is trimmed. */
+static int
+string_is_trimmed(lua_State *L, struct span character)
+{
+	int found;
+
+	if (lua_isnil(L, -1))
+		return (string_is_space(character));
+	lua_pushlstring(L, character.p, character.len);
+	found = lua_rawget(L, -2) != LUA_TNIL;
+	lua_pop(L, 1);
+	return (found);
+}
+
 static int
 string_trim(lua_State *L)
 {
-	struct span text = args_text(L, 1), set = { NULL, 0 }, character;
-	struct span kept = SPAN("");
+	struct span text = args_text(L, 1), kept = SPAN(""), character;
 
-	if (!lua_isnoneornil(L, 2))
-		set = args_text(L, 2);
-	for (; text.len > 0; string_skip(&text, character.len)) {
+	lua_settop(L, 2);
+	if (!lua_isnil(L, 2))
+		string_push_set(L, args_text(L, 2));
+	for (; text.len > 0; cursor_advance(&text, character.len)) {
 		character = string_first(text);
-		if (set.p == NULL ? string_is_space(character) :
-				    string_search(set, character) != NULL)
+		if (string_is_trimmed(L, character))
 			continue;
 		if (kept.len == 0)
 			kept.p = text.p;
@@ -205,7 +229,8 @@ string_has_end(lua_State *L, int last)
 	int many, found = 0;
 
 	lua_settop(L, 2);
-	if ((many = lua_istable(L, 2)))
+	many = lua_istable(L, 2);
+	if (many)
 		count = value_check_list(L, 2);
 	for (i = 1; i <= count && !found; i++, lua_settop(L, 2)) {
 		if (many)
@@ -249,7 +274,7 @@ string_replace(lua_State *L)
 	for (; left > 0 && (at = string_search(text, old)) != NULL; left--) {
 		luaL_addlstring(&out, text.p, at - text.p);
 		luaL_addlstring(&out, new.p, new.len);
-		string_skip(&text, at - text.p + old.len);
+		cursor_advance(&text, at - text.p + old.len);
 	}
 	luaL_addlstring(&out, text.p, text.len);
 	luaL_pushresult(&out);

@@ -92,7 +92,7 @@ static void
 table_key_check_field(lua_State *L, int name, lua_Integer count)
 {
 	lua_Integer i, sample = 0;
-	const char *kind, *cure = "";
+	const char *kind, *fix = "";
 	enum presence presence;
 
 	if (lua_type(L, name) != LUA_TSTRING && !lua_isinteger(L, name))
@@ -113,10 +113,10 @@ table_key_check_field(lua_State *L, int name, lua_Integer count)
 	if (sample == 0)
 		return;
 	if (lua_rawgeti(L, KEY_LIST, sample) == LUA_TTABLE)
-		cure = "; if all may lack the field, pass a function";
+		fix = "; if all may lack the field, pass a function";
 	kind = args_kind(L, -1);
 	args_fail(L, "no item has the field %s; item %I is %s%s",
-	    args_sample(L, access_push_text(L, name)), sample, kind, cure);
+	    args_sample(L, access_push_text(L, name)), sample, kind, fix);
 }
 
 static void

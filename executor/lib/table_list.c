@@ -111,8 +111,9 @@ table_list_count_finish(lua_State *L, lua_Integer count)
 {
 	lua_Integer passed = 0;
 
-	while (count > 0)
-		passed += table_list_passed(L, count--);
+	for (; count > 0; count--)
+		if (table_list_passed(L, count))
+			passed++;
 	lua_pushinteger(L, passed);
 	return (1);
 }

@@ -44,10 +44,11 @@ table_order_number(const struct part *part)
 static int
 table_order_compare_parts(const struct part *a, const struct part *b)
 {
-	if (a->type != ORDER_STRING)
-		return ((table_order_number(a) > table_order_number(b)) -
-		    (table_order_number(a) < table_order_number(b)));
-	return (value_compare_text(a->text, b->text));
+	if (a->type == ORDER_STRING)
+		return (value_compare_text(a->text, b->text));
+	if (table_order_number(a) < table_order_number(b))
+		return (-1);
+	return (table_order_number(a) > table_order_number(b));
 }
 
 /* Null is last in either direction. */
@@ -60,14 +61,16 @@ table_order_compare(size_t left, size_t right, const void *context)
 	size_t i;
 	int sign = 0;
 
-	for (i = 0; i < order->width && sign == 0; i++, a++, b++)
-		if (a->type == ORDER_NULL || b->type == ORDER_NULL)
-			sign =
-			    (a->type == ORDER_NULL) - (b->type == ORDER_NULL);
+	for (i = 0; i < order->width && sign == 0; i++) {
+		if (a[i].type == ORDER_NULL)
+			sign = b[i].type == ORDER_NULL ? 0 : 1;
+		else if (b[i].type == ORDER_NULL)
+			sign = -1;
+		else if (order->descending[i])
+			sign = table_order_compare_parts(&b[i], &a[i]);
 		else
-			sign = order->descending[i] ?
-			    table_order_compare_parts(b, a) :
-			    table_order_compare_parts(a, b);
+			sign = table_order_compare_parts(&a[i], &b[i]);
+	}
 	return (sign);
 }
 

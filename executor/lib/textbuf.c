@@ -23,7 +23,8 @@ textbuf_open(lua_State *L, struct textbuf *out, size_t size)
 void
 textbuf_rewind(struct textbuf *out, size_t len)
 {
-	out->text[out->len = len] = '\0';
+	out->len = len;
+	out->text[len] = '\0';
 	out->full = 0;
 }
 

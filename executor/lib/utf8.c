@@ -4,6 +4,7 @@
 
 #include "args.h"
 #include "modules.h"
+#include "utf8_index.h"
 
 #define DECOMPOSED_MAX 8 /* code points; no canonical form has more than 4 */
 #define SHARP_S 0xdf
@@ -127,25 +128,32 @@ utf8_unaccent(lua_State *L)
 	return (1);
 }
 
+/* A position as string.sub takes it, made one from 0 to count + 1. */
+static lua_Integer
+utf8_position(lua_Integer position, lua_Integer count)
+{
+	if (position > count)
+		return (count + 1);
+	if (position >= 0)
+		return (position);
+	return (position < -count ? 0 : count + 1 + position);
+}
+
 static int
 utf8_sub(lua_State *L)
 {
-	struct span text = args_utf8(L, 1), rest;
-	lua_Integer first = luaL_checkinteger(L, 2), count = 0, i;
-	lua_Integer last = luaL_optinteger(L, 3, -1);
+	const struct utf8_index *index;
+	lua_Integer first, last;
+	size_t start, end;
 
-	if (first < 0 || last < 0)
-		for (rest = text; rest.len > 0; count++)
-			utf8_next(&rest);
-	if (first < 0)
-		first += count + 1;
-	if (last < 0)
-		last += count + 1;
-	for (i = 1; i < first && text.len > 0; i++)
-		utf8_next(&text);
-	for (rest = text; i <= last && rest.len > 0; i++)
-		utf8_next(&rest);
-	lua_pushlstring(L, text.p, rest.p - text.p);
+	lua_settop(L, 3);
+	index = utf8_index_push(L, 1);
+	first = utf8_position(luaL_checkinteger(L, 2), index->count);
+	last = utf8_position(luaL_optinteger(L, 3, -1), index->count);
+	start = utf8_index_offset(index, first > 0 ? first - 1 : 0);
+	end = utf8_index_offset(index, last);
+	lua_pushlstring(L, index->text.p + start,
+	    end > start ? end - start : 0);
 	return (1);
 }
 

@@ -5,12 +5,13 @@
 
 #include "calendar.h"
 #include "date.h"
+#include "date_format.h"
 #include "fuzz.h"
 
 void
 fuzz_date(struct span input)
 {
-	struct instant at, again;
+	struct date at, again;
 	struct tm ours, theirs;
 	char text[64];
 	struct span written = { text, 0 };
@@ -23,7 +24,8 @@ fuzz_date(struct span input)
 		return;
 	REQUIRE(at.nanoseconds >= 0 && at.nanoseconds < 1000000000);
 
-	calendar_split(seconds = at.seconds, &ours);
+	seconds = at.seconds;
+	calendar_split(seconds, &ours);
 	REQUIRE(gmtime_r(&seconds, &theirs) != NULL);
 	REQUIRE(ours.tm_year == theirs.tm_year &&
 	    ours.tm_mon == theirs.tm_mon && ours.tm_mday == theirs.tm_mday &&
@@ -39,4 +41,9 @@ fuzz_date(struct span input)
 	    strftime(text, sizeof(text), "%a, %d %b %Y %T GMT", &theirs);
 	REQUIRE(
 	    date_parse(written, &again) == NULL && again.seconds == seconds);
+	written.len = strftime(text, sizeof(text), "%a %b %e %T %Y", &theirs);
+	REQUIRE(
+	    date_parse(written, &again) == NULL && again.seconds == seconds);
+	REQUIRE(date_format_parse(&written, SPAN("%c"), &again) == NULL);
+	REQUIRE(again.seconds == seconds);
 }

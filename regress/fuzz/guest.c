@@ -10,7 +10,9 @@
 #include "guest.h"
 #include "modules.h"
 #include "scan.h"
+#include "tzif.h"
 #include "value.h"
+#include "zone.h"
 
 static int
 is_json(lua_State *L)
@@ -43,6 +45,7 @@ new_state(void)
 	luaL_requiref(L, "json", json_open, 1);
 	add_module(L, "csv", csv_functions);
 	add_module(L, "time", time_functions);
+	add_module(L, "number", math_functions);
 	lua_register(L, "is_json", is_json);
 	if (luaL_dofile(L,
 		lua_pushfstring(L, "%s/regress/fuzz/guest.lua", top)))
@@ -83,9 +86,54 @@ target_date(struct span input)
 	check_property("check_date", input);
 }
 
+/* The targets have no engine to ask. */
+int
+zone_fetch(lua_State *L, struct span name)
+{
+	lua_pushliteral(L, "there is no such zone");
+	return (-1);
+}
+
+static void
+check_zone(const struct tzif *zone)
+{
+	struct local_time local;
+	int64_t utc, again;
+
+	for (utc = -99999999999; utc < 99999999999;
+	     utc += llabs(utc) / 4 + 86399) {
+		local = tzif_at(zone, utc);
+		REQUIRE(abs(local.offset) <= TZRULE_OFFSET_MAX);
+		REQUIRE(memchr(local.name, '\0', sizeof(local.name)) != NULL);
+		again = tzif_to_utc(zone, utc + local.offset);
+		REQUIRE(llabs(again - utc) <= 2 * TZRULE_OFFSET_MAX);
+	}
+}
+
+/* The input is a zone's file, or the rule at its end. */
+static void
+target_zone(struct span input)
+{
+	struct tzif zone;
+
+	if (tzif_open(&zone, input) == NULL)
+		check_zone(&zone);
+	tzif_fixed(&zone, 0);
+	if (tzrule_parse(&zone.rule, input) == 0)
+		check_zone(&zone);
+}
+
+static void
+target_number(struct span input)
+{
+	check_property("check_number", input);
+}
+
 const struct fuzz_target fuzz_targets[] = {
 	{ "csv", target_csv },
 	{ "date", target_date },
 	{ "json", target_json },
+	{ "number", target_number },
+	{ "zone", target_zone },
 	{ NULL, NULL },
 };

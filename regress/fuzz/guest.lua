@@ -56,10 +56,21 @@ function check_date(text)
 	local when, offset, format = text:match("([^\n]*)\n?([^\n]*)\n?(.*)")
 	when = tonumber(when) or when
 	pcall(time.format, when, format, offset)
+	pcall(time.parse, when, format, offset)
 	local ok, seconds = pcall(time.parse, when)
 	if ok and math.abs(seconds) < 1e10 and pcall(time.week, seconds, offset) then
 		assert(time.parse(time.format(seconds, nil, offset)) == seconds // 1)
 		local since = seconds - time.start_of(seconds, "week", offset)
 		assert(since >= 0 and since <= 7 * 86400)
+	end
+end
+
+function check_number(text)
+	local ok, value = pcall(number.parse, text)
+	pcall(number.parse, text, ",")
+	if ok and value and math.abs(value + 0.0) < 1e12 then
+		local cents = number.round(value, 2)
+		assert(number.parse(number.format(value, 2)) == cents)
+		assert(number.parse(number.format(value, 2, ".")) == cents)
 	end
 end

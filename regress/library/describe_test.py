@@ -201,4 +201,124 @@ def search_is_bounded():
     assert len(text) <= 16000 and "tools.big.get_thing_0{" in text and "No room" in text
 
 
+@atf.case
+def search_knows_stems_synonyms_and_scripts():
+    described = {
+        "create_merge_request": "Proposes a branch for review.",
+        "list_invoices": "Returns invoices.",
+        "delete_invoice": "Removes an invoice.",
+        "get_config": "Returns the configuration.",
+        "setFileName": "Sets it.",
+        "notify": "Pings a phone.",
+        "ru": "Создаёт новую задачу в проекте",
+        "fr": "Réserve une chambre d'hôtel",
+        "el": "Αναζήτηση προϊόντων",
+        "ja": "天気予報を取得します",
+        "ko": "주문을 조회합니다",
+        "th": "ค้นหาร้านอาหาร",
+        "de": "Liefert die Kundennummer",
+    }
+    listed = [{"name": name, "description": text} for name, text in described.items()]
+    for query, best in [
+        ("new PR", "create_merge_request"),
+        ("unpaid bills", "list_invoices"),
+        ("erase a bill", "delete_invoice"),
+        ("settings", "get_config"),
+        ("confguration", "get_config"),
+        ("filename", "setFileName"),
+        ("notifications", "notify"),
+        ("создать ЗАДАЧИ", "ru"),
+        ("HOTEL", "fr"),
+        ("ΑΝΑΖΗΤΗΣΗ", "el"),
+        ("明日の天気", "ja"),
+        ("주문 조회", "ko"),
+        ("อาหาร", "th"),
+        ("kunden", "de"),
+    ]:
+        assert found(query, s=listed)[:1] == [f"s.{best}"], query
+
+
+@atf.case
+def search_shows_a_few_and_names_the_next():
+    schema = shape(**{f"p{i}": {"description": "word " * 50} for i in range(9)})
+    many = [{"name": f"thing{i}", "description": "A widget. " * 99} for i in range(300)]
+    many = [tool | {"inputSchema": schema} for tool in many]
+    text = search("widget", s=many)
+    assert 3 <= len(found("widget", s=many)) <= 5 and ", s.thing9, " in text
+    assert len(text) < 3000 and len(search("zebra", s=many)) < 3000
+
+
+@atf.case
+def an_exact_name_gives_one_tool_whole():
+    long = "First line.\ntools.forged{}\n" + "word " * 1500 + "The end."
+    listed = [{"name": "get-sum", "description": long}, {"name": "get-sum-twice"}]
+    for query in ["s.get-sum", "GET_SUM", 'tools["s.get-sum"]', 'tools.s["get-sum"]{a = 1}']:
+        text = search(query, s=listed)
+        assert "\n-- First line.\n-- tools.forged{}\n" in text, query
+        assert text.endswith('The end.\ntools["s.get-sum"]{...}'), query
+    assert found("stat", a=FILES, b=FILES) == ["a.stat", "b.stat"]
+
+
+@atf.case
+def instructions_come_with_their_servers_tools():
+    words = "Paths are\nabsolute. " + "More. " * 400 + "The end."
+    listings = {"fs": {"tools": FILES, "instructions": words}, "memory": GRAPH}
+    for query in "", "folder", "fs.stat", "fs":
+        assert 'Server "fs" says: Paths are absolute.' in search(query, **listings), query
+    assert "(cut; " in search("folder", **listings) and "The end." in search("fs", **listings)
+    assert "Paths" not in search("memory.read_graph", **listings)
+    assert "The end." in prompt(listings=listings)
+
+
+@atf.case
+def a_signature_ends_with_what_brokerd_knows():
+    reads = {"annotations": {"readOnlyHint": True}}
+    listed = [
+        {"name": "a", "description": "Reads.", **reads},
+        {"name": "b", "_policy": "may ask", "annotations": {"readOnlyHint": "true"}},
+        {"name": "c", "_policy": "limited", "_shape": "{id: number}", **reads},
+        {"name": "d", "_shape": "{id: number}", "outputSchema": {"type": "object"}},
+    ]
+    lines = [
+        "tools.s.a{...} -- read-only",
+        "tools.s.b{...} -- may ask",
+        "tools.s.c{...} -> {id: number} -- read-only; limited",
+        "tools.s.d{...} -> {} -- a result was {id: number}",
+    ]
+    for name, line in zip("abcd", lines, strict=True):
+        assert search(f"s.{name}", s=listed).endswith(line)
+        assert line in prompt(listings={"s": listed}).split("\n")
+    assert "tools.s.a -- Reads. (read-only)\ntools.s.b -- (may ask)\n" in search("", s=listed)
+    wide = {"name": "e", "inputSchema": shape(**{f"p{i}": STRING for i in range(5000)})}
+    assert search("e", s=[wide | {"_policy": "may ask"}]).endswith("-- may ask; cut: too long")
+
+
+@atf.case
+def search_finds_the_library():
+    rivals = [{"name": f"t{i}", "description": "Filters a table by a regex."} for i in range(200)]
+    for query, name in [
+        ("regex.find_all", "find_all"),
+        ("regex", "find_all"),
+        ("find_all", "find_all"),
+        ("standard deviation", "table.stdev"),
+        ("average", "mean"),
+        ("follow pagination cursor", "paginate("),
+        ("convert to a time zone", "time.format"),
+        ("thousands separator", "math.format"),
+        ("keep data between runs", "store.set"),
+    ]:
+        assert name in (text := search(query, s=rivals)) and len(text) < 3000, query
+    assert found("regex.find_all", s=rivals) == []
+    assert "Built in" not in search("read a file", fs=FILES)
+
+
+@atf.case
+def a_long_listing_is_not_decoded():
+    """Decoded, these 3 MB of schemas would take several times the memory limit."""
+    schema = shape(**{f"p{i}": {"anyOf": [{}, {}, {}]} for i in range(100)})
+    listings = {"s": [{"name": f"op{i}", "inputSchema": schema} for i in range(1000)]}
+    assert "tools.s.op7{" in run("the op7", kind=SEARCH, listings=listings, memory=16 << 20)
+    assert run("return tools.s.op7{p1 = 1}", listings=listings, memory=16 << 20) == {"p1": 1}
+
+
 atf.main()

@@ -9,6 +9,7 @@ from broker import SRCDIR, Inline, ToolError
 
 MANUAL = (SRCDIR / "executor/lib/brokerd-lua.7").read_text()
 ORDERS = [{"user_id": 1, "amount": 40}, {"user_id": 2, "amount": 2.5}]
+GLOBALS = "call_tool paginate parallel print sleep".split()
 MODULES = "base64 csv hex json math parallel regex string table time url utf8".split()
 
 
@@ -67,6 +68,7 @@ def describe_phrases_run():
     local list, more, key, r = rows, {}, "total", {}
     local v, t, x, digits, i, j, n, limit = 1, 0, 1, 1, 1, 1, 1, 1
     local s, re, sep, old, new, text, iso = "a", "(a)", ",", "a", "b", "a\\n1", "2025-01-01"
+    local tools, format, zone = {x = function() return {} end}, "%Y-%m-%d", "UTC"
     local f, g, init, a, b, name, args, seconds = type, os.time, 0, {}, {}, "echo", {}, 0
     """
     special = {
@@ -74,11 +76,13 @@ def describe_phrases_run():
         "entries(t)": "t = {}",
         "keys(t)": "t = {}",
         "timeout": "seconds = 20",
+        "parse(text, format": "text = iso",
     }
     special["parallel(f"] = "f = g"
     with Inline() as client:
         text = re.sub(r"```.*?```", "", prompt(client), flags=re.S)
         text = text.replace("call_tool(...)", "").replace('"day"|"week"|"month"|"year"', '"day"')
+        text = text.replace("format?, zone?", "format, zone").replace("Asia/Tokyo", "+09:00")
         module, ran = "", 0
         pattern = r"(?<![\w\[])(s:|\w+\.)?([a-z_]+(?:/[a-z_]+)*)(\((?:[^()]|\([^()]*\))*\))?"
         for prefix, names, arguments in re.findall(pattern, text):
@@ -86,7 +90,7 @@ def describe_phrases_run():
                 continue
             module = prefix or module
             for name in names.split("/") if prefix or arguments else []:
-                lead = "" if name in ("print", "parallel", "call_tool", "sleep") else module
+                lead = "" if name in GLOBALS else module
                 setup = "".join(fix for sign, fix in special.items() if sign in name + arguments)
                 use = f"{lead}{name}{arguments}" if arguments else f"assert({lead}{name})"
                 client.value(f"{values} {setup} {use}")

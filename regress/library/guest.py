@@ -3,28 +3,33 @@
 import json
 import struct
 import sys
+from pathlib import Path
 
 from broker import SRCDIR
 
 sys.path.append(str(SRCDIR / "regress/guest"))
-import frontend  # noqa: E402
+import fake_engine  # noqa: E402
 
 EXECUTE, DESCRIBE, SEARCH = range(3)
 KIND_OFFSET = 20  # in struct job
+ZONEINFO = Path("/usr/share/zoneinfo")
 
 
 class Raised(Exception):
     """The program's error message."""
 
 
-class Job(frontend.Executor):
-    def __init__(self, text, kind=EXECUTE, **settings):
+class Job(fake_engine.Executor):
+    def __init__(self, text, kind=EXECUTE, zones=None, **settings):
         self.kind = kind
         self.output = ""
+        self.zones = zones or {}  # files that stand in for the system's
+        self.fetched = []
+        self.shapes = {}
         super().__init__(text, **settings)
 
     def write(self, kind, number, payload):
-        if kind == frontend.RUN:
+        if kind == fake_engine.RUN:
             payload = bytearray(payload)
             struct.pack_into("=I", payload, KIND_OFFSET, self.kind)
         super().write(kind, number, payload)
@@ -33,23 +38,37 @@ class Job(frontend.Executor):
         """The value as JSON text. A tool or a listing fails by giving an exception."""
         while True:
             kind, number, payload = self.receive()
-            if kind == frontend.RESULT:
+            if kind == fake_engine.RESULT:
                 return payload.decode() or "null"
-            if kind == frontend.RAISED:
+            if kind == fake_engine.RAISED:
                 raise Raised(json.loads(payload)["message"])
-            if kind == frontend.NO_MEMORY:
+            if kind == fake_engine.NO_MEMORY:
                 raise MemoryError()
-            if kind == frontend.OUTPUT:
+            if kind == fake_engine.OUTPUT:
                 self.output += json.loads(payload)
-            elif kind == frontend.CALL:
+            elif kind == fake_engine.CALL:
                 end = 4 + struct.unpack_from("=I", payload)[0]
                 self.reply(number, serve(payload[4:end].decode(), json.loads(payload[end:])))
-            elif kind == frontend.LIST:
+            elif kind == fake_engine.LIST:
                 self.reply(number, listings[payload.decode()])
+            elif kind == fake_engine.ZONE:
+                self.send_zone(number, payload.decode())
+            elif kind == fake_engine.SHAPE:
+                end = 4 + struct.unpack_from("=I", payload)[0]
+                self.shapes[payload[4:end].decode()] = json.loads(payload[end:])
+
+    def send_zone(self, number, name):
+        self.fetched.append(name)
+        if name in self.zones:
+            self.write(fake_engine.BYTES, number, self.zones[name])
+        elif (ZONEINFO / name).is_file():
+            self.write(fake_engine.BYTES, number, (ZONEINFO / name).read_bytes())
+        else:
+            self.reply(number, OSError("there is no such zone"))
 
     def reply(self, number, result):
         if isinstance(result, Exception):
-            self.answer(number, {"code": -32050, "message": str(result)}, frontend.ERROR)
+            self.answer(number, {"code": -32050, "message": str(result)}, fake_engine.ERROR)
         else:
             self.answer(number, result)
 

@@ -18,7 +18,8 @@ local function values()
     function(x) return x end, function() return {} end,
     setmetatable({1}, {__index = function() return "a" end, __len = function() return 3 end})}
 end
-local own = {inspect, math.round, utf8.lower, utf8.upper, utf8.sub, utf8.unaccent}
+local own = {inspect, math.round, math.format, math.parse, utf8.lower, utf8.upper, utf8.sub,
+  utf8.unaccent, paginate}
 for name in ("split lines trim contains startswith endswith replace"):gmatch("%a+") do
   own[#own + 1] = string[name]
 end

@@ -155,4 +155,19 @@ def long_text_takes_linear_time():
     assert run(code) == [False, 1, 2000000, 0, 200000, 200000]
 
 
+@atf.case
+def long_texts_give_what_short_ones_do():
+    """These take other paths above a size."""
+    rng = random.Random(9)
+    text = "".join(rng.choices(["é", "語", "😀", "ab ", "AB", "b", " " * 200], k=3000))
+    places = [[rng.randrange(len(text)), rng.randrange(-1, 200)] for _ in range(500)]
+    places += [[len(text) - 1, 5], [len(text), 5], [0, 64]]
+    code = """return table.map(data[2], function(p)
+      collectgarbage("step") return utf8.sub(data[1], p[1] + 1, p[1] + math.max(p[2], 0)) end)"""
+    assert run_on([text, places], code) == [text[at : at + max(n, 0)] for at, n in places]
+    for pattern in "(?i)ab", "(?i)(?<=é)a?b", r"[Aa]b\b", "(?i)語b*a":
+        got = run_on([text, pattern], "return regex.find_all(data[1], data[2])")
+        assert got == re.findall(pattern, text), pattern
+
+
 atf.main()

@@ -67,7 +67,7 @@ def edges_and_refusals():
     time.format(0, "%Q") !-> %Q is no conversion
     time.format(0, "%Y%") !-> ends inside
     time.start_of(0, "fortnight") !-> "quarter"
-    time.week(0, "Europe/Paris") !-> give an offset
+    time.week(0, "Europe/Atlantis") !-> give an offset
     """)
 
 
@@ -107,6 +107,63 @@ def calendar_agrees_with_python():
 def now_is_the_clock():
     before = int(time.time())
     assert before <= run("return time.now()") <= time.time()
+
+
+@atf.case
+def dates_as_programs_write_them():
+    texts = [
+        "Fri Jan 31 09:30:00 2025",
+        "Fri Jan 31 10:30:00 2025 +0100",
+        "Fri Jan 31 09:30:00 UTC 2025",
+        "Fri Jan 31 09:30:00 AM UTC 2025",
+        "Fri Jan 31 04:30:00 -0500 2025",
+        "Jan 31 09:30 2025",
+        "2025-01-31 10:30:00 +0100",
+        "2025-01-31 10:30:00 +0100 CET",
+        "2025-01-31 10:30 Europe/Paris",
+        "2025-01-31 04:30 America/New_York",
+        "1738315800 +0100",
+        "31/Jan/2025:10:30:00 +0100",
+    ]
+    assert run_on(texts, "return table.map(data, time.parse)") == [1738315800] * len(texts)
+    check("""
+    time.format("Fri Jan  3 09:30:00 2025") --> "2025-01-03T09:30:00Z"
+    time.parse("Fri Feb 30 09:30:00 2025") !-> no such day
+    time.parse("Fri Jan 31 09:30:00") !-> expected ISO 8601
+    time.parse("Fri Jan 31 09:30:00 CST 2025") !-> ambiguous
+    time.parse("Fri Jan 31 09:30:00 +0100 2025 +0200") !-> expected ISO 8601
+    """)
+
+
+@atf.case
+def dates_by_a_format():
+    rng = random.Random(3)
+    formats = ["%d/%m/%Y", "%m/%d/%y %I:%M %p", "%d.%m.%Y %H:%M:%S.%f", "%Y%m%d%H%M%S%z"]
+    formats += ["%A, %B %d, %Y at %H:%M", "%Y-%j", "%d %b %y 100%%"]
+    cases = []
+    for form in formats * 60:
+        zone = timezone(timedelta(minutes=rng.randrange(-720, 840)))
+        text = datetime.fromtimestamp(rng.randrange(2**33) / 4, zone).strftime(form)
+        moment = datetime.strptime(text, form)
+        cases.append([text, form, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()])
+    got = run_on(cases, "return table.map(data, function(c) return time.parse(c[1], c[2]) end)")
+    assert got == [case[2] for case in cases]
+    check("""
+    time.parse("1/2/2025 9:05", "%d/%m/%Y %H:%M", "Asia/Tokyo") --> 1738368300
+    time.parse("1/2/2025 9:05 Z", "%d/%m/%Y %H:%M %Z", "Asia/Tokyo") --> 1738400700
+    time.parse("12:30 PM", "%H:%M %p") --> 45000
+    time.parse("90000", "%s", "Asia/Tokyo") --> 90000
+    time.parse("31/02/2025", "%d/%m/%Y") !-> no such day
+    time.parse("31/01/2025", "%m/%d/%Y") !-> no such month
+    time.parse("31/01/25", "%d/%m/%Y") !-> four digits
+    time.parse("31-01-2025", "%d/%m/%Y") !-> differs from the format, at byte 3
+    time.parse("31/01/2025 10:00", "%d/%m/%Y") !-> goes on after the format
+    time.parse("2025-366", "%Y-%j") !-> no such day
+    time.parse("13", "%I") !-> use %H
+    time.parse("5", "%U") !-> cannot be read
+    time.parse("5", "%d%") !-> ends inside
+    time.parse("31/01/2025", "DD/MM/YYYY") !-> as for strptime
+    """)
 
 
 atf.main()
