@@ -2,7 +2,8 @@
 
 LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/backoff.c \
 	brokerd/lib/backoff.h brokerd/lib/brokerd.h brokerd/lib/channel.c \
-	brokerd/lib/channel.h brokerd/lib/config.h brokerd/lib/jsonrpc.c \
+	brokerd/lib/channel.h brokerd/lib/command.c brokerd/lib/command.h \
+	brokerd/lib/command_proto.h brokerd/lib/config.h brokerd/lib/jsonrpc.c \
 	brokerd/lib/jsonrpc.h brokerd/lib/limit.c brokerd/lib/limit.h \
 	brokerd/lib/line.c brokerd/lib/line.h brokerd/lib/loop.c \
 	brokerd/lib/mcp_spec.c brokerd/lib/mcp_spec.h \
@@ -23,7 +24,7 @@ LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/backoff.c \
 	brokerd/lib/policy/source.h brokerd/lib/policy/state.c \
 	brokerd/lib/policy/state.h brokerd/lib/policy/warn.c \
 	brokerd/lib/policy/words.c brokerd/lib/policy/words.h \
-	brokerd/lib/secret.c brokerd/lib/secret.h
+	brokerd/lib/secret.c brokerd/lib/secret.h brokerd/lib/server_proto.h
 
 PARENT_FILES = brokerd/parent/config.c brokerd/parent/config_file.c \
 	brokerd/parent/config_part.c brokerd/parent/config_probe.c \
@@ -31,12 +32,13 @@ PARENT_FILES = brokerd/parent/config.c brokerd/parent/config_file.c \
 	brokerd/parent/keeper.h brokerd/parent/lex.c brokerd/parent/lex.h \
 	brokerd/parent/main.c brokerd/parent/parent.c brokerd/parent/parent.h \
 	brokerd/parent/parse.y brokerd/parent/rule.c brokerd/parent/rule.h \
-	brokerd/parent/servers.c brokerd/parent/servers_file.c \
-	brokerd/parent/servers_file.h brokerd/parent/service.c \
-	brokerd/parent/service.h brokerd/parent/setting.c \
-	brokerd/parent/setting.h brokerd/parent/setup.c brokerd/parent/setup.h \
-	brokerd/parent/slip.c brokerd/parent/slip.h brokerd/parent/spawn.c \
-	brokerd/parent/tokens.c brokerd/parent/tokens.h
+	brokerd/parent/servers.c brokerd/parent/servers.h \
+	brokerd/parent/servers_file.c brokerd/parent/servers_file.h \
+	brokerd/parent/service.c brokerd/parent/service.h \
+	brokerd/parent/setting.c brokerd/parent/setting.h \
+	brokerd/parent/setup.c brokerd/parent/setup.h brokerd/parent/slip.c \
+	brokerd/parent/slip.h brokerd/parent/spawn.c brokerd/parent/tokens.c \
+	brokerd/parent/tokens.h
 
 CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/check.c \
 	brokerd/ctl/ctl.c brokerd/ctl/ctl.h brokerd/ctl/ctl_old.h \
@@ -46,7 +48,7 @@ CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/check.c \
 	brokerd/ctl/run.c brokerd/ctl/run.h brokerd/ctl/show.c \
 	brokerd/ctl/show.h brokerd/ctl/source.c brokerd/ctl/source.h \
 	brokerd/ctl/table.c brokerd/ctl/table.h brokerd/ctl/text.c \
-	brokerd/ctl/text.h brokerd/ctl/tool.c
+	brokerd/ctl/text.h brokerd/ctl/tool.c brokerd/ctl/tool.h
 
 ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/audit.c brokerd/engine/audit.h brokerd/engine/call.c \
@@ -103,10 +105,11 @@ ADAPTER_FILES = brokerd/adapter/backend.c brokerd/adapter/backend.h \
 	brokerd/adapter/openapi_style.c brokerd/adapter/openapi_style.h \
 	brokerd/adapter/origin.c brokerd/adapter/origin.h \
 	brokerd/adapter/sandbox.c brokerd/adapter/sandbox.h \
-	brokerd/adapter/skim.c brokerd/adapter/skim.h brokerd/adapter/sse.c \
-	brokerd/adapter/sse.h brokerd/adapter/transfer.c \
-	brokerd/adapter/transfer.h brokerd/adapter/url.c brokerd/adapter/url.h \
-	brokerd/adapter/words.c brokerd/adapter/words.h
+	brokerd/adapter/shell.c brokerd/adapter/shell.h brokerd/adapter/skim.c \
+	brokerd/adapter/skim.h brokerd/adapter/sse.c brokerd/adapter/sse.h \
+	brokerd/adapter/transfer.c brokerd/adapter/transfer.h \
+	brokerd/adapter/url.c brokerd/adapter/url.h brokerd/adapter/words.c \
+	brokerd/adapter/words.h
 
 UNSPLIT_FILES = brokerd/conn.c brokerd/conn.h brokerd/envelope.c \
 	brokerd/framing.c brokerd/frontend.h brokerd/http.c brokerd/http.h \

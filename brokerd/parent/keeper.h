@@ -10,6 +10,7 @@
 #define KEEPER_PATIENCE_MS 500 /* after the end of input, and after SIGTERM */
 
 /* mcp_keeper.c */
+_Noreturn void keeper_main(int argc, char *argv[]);
 _Noreturn void mcp_keeper_fail(const char *, ...) PRINTFLIKE(1, 2);
 
 /* mcp_bridge.c */

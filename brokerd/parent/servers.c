@@ -397,3 +397,72 @@ mcp_parent_stop(void)
 		mcp_parent_sweep(keeper->pid, status);
 	}
 }
+
+/* The interface of servers.h, until the adapters take over. */
+#include "servers.h"
+
+void
+servers_init(int log_socket)
+{
+}
+
+int
+servers_load(const struct config *config, const char *file)
+{
+	return (mcp_parent_load(config));
+}
+
+void
+servers_commit(const struct config *config)
+{
+	mcp_parent_commit(config);
+}
+
+void
+servers_declare(int fresh)
+{
+	mcp_parent_attach(fresh);
+}
+
+int
+servers_on_start(void *arg, struct imsg *imsg)
+{
+	return (-1);
+}
+
+int
+servers_on_stop(void *arg, struct imsg *imsg)
+{
+	return (-1);
+}
+
+int
+servers_on_release(void *arg, struct imsg *imsg)
+{
+	return (-1);
+}
+
+void
+servers_reaped(pid_t pid, int status)
+{
+	mcp_parent_reaped(pid, status);
+}
+
+void
+servers_mask(char *line)
+{
+	mcp_parent_mask(line);
+}
+
+void
+servers_stop(void)
+{
+	mcp_parent_stop();
+}
+
+void
+keeper_main(int argc, char *argv[])
+{
+	mcp_main(argc, argv);
+	_exit(1);
+}

@@ -1,0 +1,8 @@
+#ifndef SHELL_H
+#define SHELL_H
+
+#include "backend.h"
+
+extern const struct backend shell_backend;
+
+#endif
