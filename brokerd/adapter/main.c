@@ -20,6 +20,9 @@
 #include "http.h"
 #include "log.h"
 #include "mcp.h"
+#include "oauth.h"
+#include "oauth_login.h"
+#include "openapi.h"
 #include "sandbox.h"
 #include "scan.h"
 
@@ -29,6 +32,8 @@
 static const struct backend *const backends[] = {
 	&mcp_stdio_backend,
 	&mcp_http_backend,
+	&openapi_backend,
+	&oauth_login_backend,
 };
 
 static void
@@ -168,6 +173,8 @@ main(int argc, char *argv[])
 		main_raise_files();
 		if ((fault = http_init()) != NULL)
 			backend_down("%s", fault);
+		if (backend != &oauth_login_backend)
+			oauth_init();
 	}
 	if (backend->prepare != NULL)
 		backend->prepare();
