@@ -31,7 +31,7 @@ def daemon_parsers():
 
 @atf.case
 def guest_parsers():
-    replay("guest", "json", "csv", "date")
+    replay("guest", "json", "csv", "date", "number", "zone")
 
 
 def mcp_parsers():
