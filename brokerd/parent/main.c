@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "ctl.h"
+#include "keeper.h"
 #include "log.h"
-#include "mcp.h"
 #include "parent.h"
 #include "setup.h"
 
@@ -18,7 +18,8 @@ brokerd_usage(void)
 {
 	(void)
 	    fputs("usage: brokerd [-dnVv] [-f file] [-o line] [-P file]\n"
-		  "       brokerd -i | -M [-v] [-f file] [-m file] [-o line]\n",
+		  "       brokerd -i | -M [-v] [-f file] [-m file] [-o line]\n"
+		  "               [-t name=command]\n",
 		stderr);
 	exit(1);
 }
@@ -59,13 +60,18 @@ main(int argc, char *argv[])
 
 	if (argc < 1)
 		brokerd_usage();
-	mcp_main(argc, argv);
+	if (strcmp(argv[0], KEEPER_NAME) == 0)
+		keeper_main(argc, argv);
 	if (strcmp(program_invocation_short_name, "brokerctl") == 0)
 		return (ctl_main(argc, argv));
 
-	if ((source.lines = calloc(argc, sizeof(*source.lines))) == NULL)
+	source.lines = calloc(argc, sizeof(*source.lines));
+	source.servers_files = calloc(argc, sizeof(*source.servers_files));
+	source.tools = calloc(argc, sizeof(*source.tools));
+	if (source.lines == NULL || source.servers_files == NULL ||
+	    source.tools == NULL)
 		fatal("calloc");
-	while ((ch = getopt(argc, argv, "df:iMm:no:P:Vv")) != -1) {
+	while ((ch = getopt(argc, argv, "df:iMm:no:P:t:Vv")) != -1) {
 		switch (ch) {
 		case 'd':
 			foreground = 1;
@@ -79,7 +85,7 @@ main(int argc, char *argv[])
 			foreground = 1;
 			break;
 		case 'm':
-			source.servers_file = optarg;
+			source.servers_files[source.nservers_files++] = optarg;
 			break;
 		case 'n':
 			check = 1;
@@ -89,6 +95,9 @@ main(int argc, char *argv[])
 			break;
 		case 'P':
 			pid_file = optarg;
+			break;
+		case 't':
+			source.tools[source.ntools++] = optarg;
 			break;
 		case 'V':
 			return (puts("brokerd " VERSION) == EOF);

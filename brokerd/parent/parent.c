@@ -19,6 +19,8 @@
 #include "log.h"
 #include "mcp.h"
 #include "parent.h"
+#include "server_proto.h"
+#include "servers.h"
 #include "service.h"
 #include "setup.h"
 
@@ -71,7 +73,7 @@ parent_log(int fd, short what, void *arg)
 	     (n = recv(fd, line, LOG_LINE_MAX, MSG_DONTWAIT)) != -1;
 	     i++) {
 		line[n] = '\0';
-		mcp_parent_mask(line);
+		servers_mask(line);
 		if (n >= 3 && line[0] == '<' && line[2] == '>')
 			log_line(LOG_PRI(line[1]), line + 3);
 		else
@@ -84,7 +86,7 @@ parent_exit(void)
 {
 	int fd;
 
-	mcp_parent_stop();
+	servers_stop();
 	parent_log(log_pair[0], 0, NULL);
 	/* Others may share these, as a shell does its terminal. */
 	for (fd = 1; source->mode != MODE_DAEMON && fd >= 0; fd--)
@@ -129,7 +131,7 @@ static void
 parent_configure(int fresh)
 {
 	setup_send(setup, &parent_engine);
-	mcp_parent_attach(fresh);
+	servers_declare(fresh);
 	channel_send(&parent_engine, IMSG_COMMIT, 0, -1, NULL, 0);
 }
 
@@ -148,7 +150,7 @@ parent_reload(void)
 	}
 	setup_take_over(next, setup);
 	setup = next;
-	mcp_parent_commit(setup->config);
+	servers_commit(setup->config);
 	parent_configure(0);
 	return (0);
 }
@@ -188,6 +190,9 @@ static const struct imsg_rule rules[] = {
 	{ IMSG_STARTED,	0,	0,		parent_on_started },
 	{ IMSG_RELOAD,	0,	0,		parent_on_reload },
 	{ IMSG_SERVER,	0,	UP_TO_LIMIT,	mcp_parent_imsg },
+	{ IMSG_SERVER_START,	0,	sizeof(struct server_start), servers_on_start },
+	{ IMSG_SERVER_STOP,	0,	0,	servers_on_stop },
+	{ IMSG_SERVER_RELEASE,	0,	0,	servers_on_release },
 };
 /* clang-format on */
 
@@ -322,7 +327,7 @@ parent_reap(void)
 					    NULL;
 		if (child == NULL) {
 			if (!WIFSTOPPED(status))
-				mcp_parent_reaped(pid, status);
+				servers_reaped(pid, status);
 		} else if (WIFSTOPPED(status)) {
 			log_warnx("the %s was stopped; continuing it",
 			    child->name);
@@ -417,6 +422,7 @@ parent_main(const struct config_source *from, int foreground, int verbosity,
 	if (!setup->config->namespaces)
 		log_warnx("namespaces no: executors run without that wall");
 	parent_prepare_process();
+	servers_init(log_pair[1]);
 
 	loop_init(0);
 	for (i = 0; i < nitems(signals); i++) {
@@ -432,7 +438,7 @@ parent_main(const struct config_source *from, int foreground, int verbosity,
 	loop_timer(&stop_timer, parent_out_of_patience, NULL);
 	loop_timer(&engine.restart, parent_start, &engine);
 	loop_timer(&launcher.restart, parent_start, &launcher);
-	mcp_parent_commit(setup->config);
+	servers_commit(setup->config);
 	loop_soon(&engine.restart);
 	event_base_dispatch(loop);
 	fatalx("the event loop failed");

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #include "log.h"
-#include "mcp.h"
+#include "servers.h"
 #include "setup.h"
 #include "tls.h"
 
@@ -72,7 +72,7 @@ setup_read(const struct config_source *source)
 			&setup->listeners[i].key) == -1)
 			goto fail;
 	}
-	if (mcp_parent_load(setup->config) == 0)
+	if (servers_load(setup->config, source->file) == 0)
 		return (setup);
 fail:
 	setup_free(setup);

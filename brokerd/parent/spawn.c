@@ -13,7 +13,7 @@
 #include "log.h"
 #include "parent.h"
 
-#define SPAWN_FDS_MAX 8
+#define SPAWN_FDS_MAX 10
 
 int
 spawn_open_self(void)
