@@ -25,6 +25,7 @@
 #include "openapi.h"
 #include "sandbox.h"
 #include "scan.h"
+#include "shell.h"
 
 /* A connection for each open call, with room for lookups and streams. */
 #define FILES_WANTED 4096
@@ -34,6 +35,7 @@ static const struct backend *const backends[] = {
 	&mcp_http_backend,
 	&openapi_backend,
 	&oauth_login_backend,
+	&shell_backend,
 };
 
 static void
@@ -60,7 +62,7 @@ main_open_log(const char *target, const char *verbosity)
 {
 	static char *name;
 
-	if (asprintf(&name, "brokerd: server %s", backend_name) == -1)
+	if (asprintf(&name, "server %s", backend_name) == -1)
 		fatal("asprintf");
 	log_init(strtol(target, NULL, 10), name);
 	log_setverbose(strtol(verbosity, NULL, 10));

@@ -314,12 +314,16 @@ mcp_remote_done(struct http_request *http)
 		mcp_remote_post_ended(exchange, http);
 }
 
+/* A server may name its session late, or rename it. */
 static void
-mcp_remote_take_session(const struct http_request *http)
+mcp_remote_take_session(const struct exchange *exchange,
+    const struct http_request *http)
 {
 	const char *id = http_header(http, "Mcp-Session-Id");
 
-	if (id == NULL)
+	if (id == NULL || id[0] == '\0' || exchange->request == NULL ||
+	    exchange->request->is_modern ||
+	    strcmp(exchange->session, session) != 0)
 		return;
 	if (strlcpy(session, id, sizeof(session)) >= sizeof(session))
 		backend_down("its session id is too long");
@@ -339,9 +343,7 @@ mcp_remote_head(struct http_request *http)
 		return (0);
 	exchange->body.says_events =
 	    type != NULL && strcasestr(type, "text/event-stream") != NULL;
-	if (exchange->request != NULL &&
-	    strcmp(exchange->request->method, "initialize") == 0)
-		mcp_remote_take_session(http);
+	mcp_remote_take_session(exchange, http);
 	if (exchange == stream) {
 		/* A notice of a change may have been missed in between. */
 		if (exchange->is_resumed)
@@ -451,13 +453,12 @@ mcp_remote_release(struct mcp_request *request, int answered)
 	loop_after(&exchange->timer, LINGER_MS);
 }
 
-/* Its status is all that a notice gets, so a body is not waited for. */
+/* A notice needs its status alone.  A body with no length may never end. */
 static int
 mcp_remote_notice_head(struct http_request *http)
 {
-	const char *type = http_header(http, "Content-Type");
-
-	if (type != NULL && strcasestr(type, "text/event-stream") != NULL) {
+	if (http->status != 204 &&
+	    http_header(http, "Content-Length") == NULL) {
 		http_cancel(http);
 		http->done(http);
 	}

@@ -230,6 +230,25 @@ mcp_result_remark_on_blocks(struct backend_call *call, struct span content)
 		    "read_resource{uri = ...} reads it");
 }
 
+static void
+mcp_result_answer_plain(struct backend_call *call, struct span result,
+    struct span content, struct span structured)
+{
+	if (scan_is_given(structured)) {
+		if (mcp_result_has_more(content, structured))
+			mcp_result_remark(call,
+			    "also gave content that its structuredContent lacks; "
+			    "call_tool(name, args, {raw = true}) has both");
+		backend_answer(call, structured);
+	} else if (content.p == NULL) {
+		/* It is against the rules, but none of it is lost. */
+		backend_answer(call, result);
+	} else {
+		mcp_result_remark_on_blocks(call, content);
+		mcp_result_answer_blocks(call, content, mcp_result_text);
+	}
+}
+
 void
 mcp_result_answer(struct backend_call *call, struct span result)
 {
@@ -258,17 +277,6 @@ mcp_result_answer(struct backend_call *call, struct span result)
 			    "gave no content blocks; its data is in "
 			    "structuredContent, which a call without items gives");
 		mcp_result_answer_items(call, content, mcp_result_text);
-	} else if (scan_is_given(structured)) {
-		if (mcp_result_has_more(content, structured))
-			mcp_result_remark(call,
-			    "also gave content that its structuredContent lacks; "
-			    "call_tool(name, args, {raw = true}) has both");
-		backend_answer(call, structured);
-	} else if (content.p == NULL) {
-		/* It is against the rules, but none of it is lost. */
-		backend_answer(call, result);
-	} else {
-		mcp_result_remark_on_blocks(call, content);
-		mcp_result_answer_blocks(call, content, mcp_result_text);
-	}
+	} else
+		mcp_result_answer_plain(call, result, content, structured);
 }

@@ -177,13 +177,10 @@ mcp_status_explain(struct mcp_reply *reply, struct buf *room,
 		mcp_status_write_refusal(room, reply, buf_peek(&remedy), http);
 		reply->fate = FATE_ERROR;
 		reply->error = buf_peek(room);
-	} else if (reply->is_own)
-		reply->fate = FATE_ERROR;
-	else if (!mcp_status_was_not_run(http->status))
+	} else if (!reply->is_own && !mcp_status_was_not_run(http->status))
 		reply->fate = FATE_UNKNOWN;
-	else if (reply->error.p != NULL)
-		reply->fate = FATE_ERROR;
 	else
-		reply->fate = FATE_REFUSED;
+		reply->fate =
+		    reply->error.p != NULL ? FATE_ERROR : FATE_REFUSED;
 	buf_free(&remedy);
 }

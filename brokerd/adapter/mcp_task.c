@@ -156,22 +156,28 @@ mcp_task_take_failure(struct mcp_task *task, const struct mcp_reply *failure)
 	mcp_task_finish(task, &reply);
 }
 
+/* An error from tasks/result is the tool's, unless the session was new. */
+static int
+mcp_task_is_outcome(const struct mcp_job *job, const struct mcp_reply *reply)
+{
+	if (strcmp(job->request.method, "tasks/result") != 0)
+		return (0);
+	if (reply->fate == FATE_ERROR)
+		return (reply->status == 0 && !job->is_repeated);
+	return (reply->fate == FATE_RESULT);
+}
+
 static void
 mcp_task_answered(struct mcp_job *job, const struct mcp_reply *reply)
 {
 	struct mcp_task *task = job->arg;
-	int is_end = strcmp(job->request.method, "tasks/result") == 0;
 
 	if (task->done == NULL)
 		mcp_task_free(task);
-	else if (is_end && !job->is_repeated &&
-	    (reply->fate == FATE_RESULT ||
-		(reply->fate == FATE_ERROR && reply->status == 0)))
+	else if (mcp_task_is_outcome(job, reply))
 		mcp_task_finish(task, reply);
 	else if (reply->fate != FATE_RESULT)
 		mcp_task_take_failure(task, reply);
-	else if (is_end)
-		mcp_task_finish(task, reply);
 	else {
 		task->failures = 0;
 		mcp_task_take_state(task, reply->result);

@@ -85,6 +85,7 @@ transfer_head_line(char *line, size_t size, size_t len, void *arg)
 }
 
 static size_t
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl's type */
 transfer_body(char *bytes, size_t size, size_t len, void *arg)
 {
 	struct transfer *transfer = arg;
@@ -268,15 +269,18 @@ static int
 transfer_add_header(struct transfer *transfer, const char *name,
     const char *value)
 {
+	CURLcode result;
+
 	if (transfer->token != NULL && strcasecmp(name, "Authorization") == 0)
 		return (0);
-	if (strcasecmp(name, "Cookie") == 0 && strpbrk(value, "\r\n") == NULL)
-		return (curl_easy_setopt(transfer->easy, CURLOPT_COOKIE,
-			    value) == CURLE_OK ?
-			0 :
-			-1);
-	return (transfer_add_line(transfer, name, *value == '\0' ? ";" : ": ",
-	    value));
+	if (strcasecmp(name, "Cookie") == 0 && strpbrk(value, "\r\n") == NULL) {
+		result =
+		    curl_easy_setopt(transfer->easy, CURLOPT_COOKIE, value);
+		return (result == CURLE_OK ? 0 : -1);
+	}
+	if (value[0] == '\0')
+		return (transfer_add_line(transfer, name, ";", ""));
+	return (transfer_add_line(transfer, name, ": ", value));
 }
 
 /* To libcurl, "Name:" drops a header of its own, and "Name;" is empty. */

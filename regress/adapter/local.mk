@@ -7,8 +7,8 @@ regress_adapter_breached_LDADD = $(brokerd_adapter_adapter_OBJECTS) \
 	$(brokerd_adapter_adapter_LDADD)
 regress_adapter_breached_DEPENDENCIES = brokerd/adapter/adapter$(EXEEXT)
 
-FUZZ_ADAPTER = $(FUZZ_COMMON) regress/adapter/fuzz_client.c \
-	regress/adapter/fuzz_client.h regress/adapter/fuzz_parsers.c
+FUZZ_ADAPTER = $(FUZZ_COMMON) regress/fuzz/adapter_client.c \
+	regress/fuzz/adapter_client.h regress/fuzz/adapter.c
 FUZZ_ADAPTER_LINK = \
 	-Wl,--wrap=channel_open,--wrap=channel_send,--wrap=channel_sendv
 FUZZ_TARGETS += adapter/client adapter/events adapter/skim adapter/text
@@ -16,7 +16,7 @@ FUZZ_TARGETS += adapter/client adapter/events adapter/skim adapter/text
 check_PROGRAMS += regress/fuzz/adapter
 regress_fuzz_adapter_SOURCES = $(FUZZ_ADAPTER) regress/fuzz/replay.c
 regress_fuzz_adapter_CPPFLAGS = $(brokerd_adapter_adapter_CPPFLAGS) \
-	-iquote $(srcdir)/brokerd/adapter -iquote $(srcdir)/regress/fuzz
+	-iquote $(srcdir)/brokerd/adapter
 regress_fuzz_adapter_LDFLAGS = $(WRAPPING) $(FUZZ_ADAPTER_LINK) -Wl,--wrap=main
 regress_fuzz_adapter_LDADD = $(regress_adapter_breached_LDADD)
 regress_fuzz_adapter_DEPENDENCIES = brokerd/adapter/adapter$(EXEEXT)

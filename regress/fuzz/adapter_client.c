@@ -7,7 +7,7 @@
 #include "backend.h"
 #include "channel.h"
 #include "fuzz.h"
-#include "fuzz_client.h"
+#include "adapter_client.h"
 #include "mcp.h"
 #include "mcp_list.h"
 #include "mcp_message.h"
@@ -181,7 +181,7 @@ begin_call(uint32_t id, enum adapter_mode mode, const char *tool)
 }
 
 void
-fuzz_client(struct span input)
+adapter_client_fuzz(struct span input)
 {
 	unsigned int choice = fuzz_byte(&input);
 	struct span line;

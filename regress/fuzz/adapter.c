@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "fuzz_client.h"
+#include "adapter_client.h"
 #include "jsonrpc.h"
 #include "mcp_header.h"
 #include "origin.h"
@@ -129,7 +129,7 @@ target_text(struct span input)
 }
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "client", fuzz_client },
+	{ "client", adapter_client_fuzz },
 	{ "events", target_events },
 	{ "skim", target_skim },
 	{ "text", target_text },
