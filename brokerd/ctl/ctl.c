@@ -12,6 +12,7 @@
 #include "options.h"
 #include "run.h"
 #include "text.h"
+#include "verify.h"
 
 #define MANY SIZE_MAX
 
@@ -42,6 +43,9 @@ static const struct command {
 	    "[-j] [-s socket] run" },
 
 	{ "reload", ask_reload, "js", 0, 0, NULL, "[-j] [-s socket]" },
+
+	{ "verify", verify_command, "HkP", 1, MANY, "an audit log",
+	    "[-P] [-H head] [-k public-key] file ..." },
 };
 /* clang-format on */
 

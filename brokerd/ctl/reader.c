@@ -150,7 +150,9 @@ reader_classify(struct span text, struct reader_line *line)
 {
 	struct span json = text;
 
-	*line = (struct reader_line){ .kind = READER_FOREIGN, .text = text };
+	*line = (struct reader_line){ .kind = READER_FOREIGN,
+		.text = text,
+		.whole = text };
 	if (text.len == 0)
 		line->kind = READER_BLANK;
 	else if (scan_check(&json, SCAN_ENVELOPE, NULL) == -1) {
@@ -184,7 +186,7 @@ reader_split(struct reader *reader, struct reader_line *line)
 		if (first.kind == READER_FOREIGN)
 			return;
 		*line = first;
-		line->glued = 1;
+		line->whole = text;
 		reader->rest = second.text;
 		return;
 	}
@@ -197,7 +199,6 @@ reader_next(struct reader *reader, struct reader_line *line)
 
 	if (reader->rest.p != NULL) {
 		reader_classify(reader->rest, line);
-		line->glued = 1;
 		reader->rest.p = NULL;
 		return (1);
 	}

@@ -15,8 +15,8 @@ enum reader_kind {
 /* One line.  Its spans are valid until the next is read. */
 struct reader_line {
 	enum reader_kind kind;
-	struct span text; /* without its line end; of a record, checked JSON */
-	int glued;	  /* it shares its line with another writer's text */
+	struct span text;  /* without its line end; of a record, checked JSON */
+	struct span whole; /* more, if the line has two writers' texts */
 
 	/* Of a record.  These are JSON strings; a released log has no "prev".
 	 */

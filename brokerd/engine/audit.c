@@ -1,224 +1,257 @@
-/* The audit log: a line of JSON for each event, in one append.  Frontend. */
+/*
+ * The audit log as the rest of the engine sees it, and the records of the log's
+ * own life: its start, each change of file, and the stop.
+ */
 
-#include <sys/wait.h>
-
-#include <bsd/stdlib.h>
-#include <inttypes.h>
-#include <openssl/sha.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "audit.h"
-#include "frontend.h"
+#include "audit_chain.h"
+#include "audit_queue.h"
+#include "audit_rate.h"
+#include "audit_seal.h"
+#include "engine.h"
 #include "log.h"
-#include "metrics.h"
-#include "pool.h"
-#include "quote.h"
+#include "writer.h"
 
-#define FORMAT_VERSION 1
-#define RETRY_MS 1000
+#define DRAFT_KEPT 4096 /* a larger buffer is freed after its record */
 
-static struct buf record;
-static struct event retry;
-static uint64_t start_id, sequence;
-static int file = -1, torn, failing;
-
-/* Returns 0 if no log is kept. */
-static int
-audit_begin(const char *event)
-{
-	char date[sizeof("2000-01-01T00:00:00")];
-	struct timespec now;
-	struct tm tm;
-
-	if (file == -1)
-		return (0);
-	if (clock_gettime(CLOCK_REALTIME, &now) == -1 ||
-	    gmtime_r(&now.tv_sec, &tm) == NULL ||
-	    strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%S", &tm) == 0)
-		fatalx("cannot tell the time");
-	buf_printf(&record,
-	    "%s{\"v\":%d,\"time\":\"%s.%06ldZ\",\"start\":\"%016" PRIx64
-	    "\",\"seq\":%" PRIu64 ",\"event\":\"%s\"",
-	    torn ? "\n" : "", FORMAT_VERSION, date, now.tv_nsec / 1000,
-	    start_id, ++sequence, event);
-	return (1);
-}
-
-static int
-audit_commit(void)
-{
-	struct span line;
-	ssize_t n = -1;
-	int whole;
-
-	buf_puts(&record, "}\n");
-	line = buf_peek(&record);
-	if (!record.failed && (n = write(file, line.p, line.len)) > 0)
-		torn = line.p[n - 1] != '\n';
-	whole = n == (ssize_t)line.len;
-	buf_free(&record);
-	if (whole && failing)
-		log_info("the audit log can be written again");
-	else if (!whole && !failing)
-		log_warnx("%s; refusing new work", AUDIT_FAILED);
-	if ((failing = !whole) == 0)
-		return (0);
-	metrics.audit_failures++;
-	/* No load balancer sends work to one that is not ready. */
-	if (!evtimer_pending(&retry, NULL))
-		loop_after(&retry, RETRY_MS);
-	return (-1);
-}
+static struct audit_record draft;
+static void (*on_credit)(void);
+static int kept; /* the configuration in force has a log */
+static int started, stopped;
 
 static void
-audit_retry(int fd, short what, void *arg)
+audit_credit(void)
 {
-	if (failing && audit_begin("resume"))
-		(void)audit_commit();
-}
-
-static void
-audit_text(const char *name, const char *text)
-{
-	buf_printf(&record, ",\"%s\":", name);
-	quote_string(&record, text);
-}
-
-static void
-audit_number(const char *name, uint64_t number)
-{
-	buf_printf(&record, ",\"%s\":%" PRIu64, name, number);
-}
-
-static void
-audit_milliseconds(const char *name, uint64_t us)
-{
-	buf_printf(&record, ",\"%s\":", name);
-	quote_thousandths(&record, us);
-}
-
-static void
-audit_digest(struct span data)
-{
-	unsigned char digest[SHA256_DIGEST_LENGTH];
-	char hex[2 * sizeof(digest) + 1] = "";
-	size_t i;
-
-	if (SHA256((const unsigned char *)data.p, data.len, digest) == NULL) {
-		record.failed = 1;
-		return;
-	}
-	for (i = 0; i < 2 * sizeof(digest); i++)
-		hex[i] =
-		    "0123456789abcdef"[digest[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
-	audit_number("bytes", data.len);
-	audit_text("sha256", hex);
+	audit_queue_release();
+	if (on_credit != NULL)
+		on_credit();
 }
 
 void
 audit_init(void)
 {
-	arc4random_buf(&start_id, sizeof(start_id));
-	loop_timer(&retry, audit_retry, NULL);
+	char hex[DIGEST_HEX_SIZE];
+
+	/* The first use of each may open files. */
+	if (digest_hex(SPAN(""), hex) == -1)
+		fatalx("cannot start OpenSSL");
+	audit_proto_now(draft.time);
+
+	audit_queue_init();
+	audit_rate_init(audit_credit);
 }
 
-/* The file of a new configuration, or -1. */
-void
-audit_use(int fd, struct audit_file next)
+struct buf *
+audit_begin(const char *event)
 {
-	static struct audit_file last;
+	if (!kept || stopped)
+		return (NULL);
+	draft.event = event;
+	audit_proto_now(draft.time);
+	return (&draft.members);
+}
 
-	/* Of our own file we know better: the parent may have met a write. */
-	if (file == -1 || next.device != last.device ||
-	    next.inode != last.inode)
-		torn = next.torn;
-	if (file != -1)
-		close(file);
-	file = fd;
-	last = next;
-	failing = 0;
-	if (!audit_begin(sequence == 0 ? "start" : "reload"))
+static void
+audit_clear_draft(void)
+{
+	if (draft.members.size > DRAFT_KEPT || draft.members.failed)
+		buf_free(&draft.members);
+	else
+		buf_drain(&draft.members, buf_len(&draft.members));
+}
+
+enum audit_result
+audit_commit(const char *client, struct audit_waiter *waiter)
+{
+	enum audit_result result;
+
+	result = audit_queue_submit(&draft, client, waiter);
+	audit_clear_draft();
+	return (result);
+}
+
+static void
+audit_write_settings(struct buf *buf)
+{
+	char config[DIGEST_HEX_SIZE];
+
+	digest_format(conf->digest, sizeof(conf->digest), config);
+	writer_string(buf, "version", VERSION);
+	writer_bool(buf, "namespaces", conf->namespaces);
+	writer_string(buf, "config", config);
+	writer_array(buf, "levels");
+	if (conf->audit_programs)
+		writer_string(buf, NULL, "programs");
+	if (conf->audit_arguments)
+		writer_string(buf, NULL, "arguments");
+	if (conf->audit_results)
+		writer_string(buf, NULL, "results");
+	writer_array_end(buf);
+}
+
+/* Drafts the first record in a file, or the first under a configuration. */
+static void
+audit_draft_opening(const char *event, const char *cause,
+    const struct audit_target *target, int same_file)
+{
+	struct buf *buf = audit_begin(event);
+
+	if (cause != NULL)
+		writer_string(buf, "cause", cause);
+	audit_write_settings(buf);
+	if (target->key[0] != '\0')
+		writer_string(buf, "key", target->key);
+	if (same_file)
 		return;
-	audit_text("version", VERSION);
-	buf_printf(&record, ",\"namespaces\":%s",
-	    conf->namespaces ? "true" : "false");
-	(void)audit_commit();
+	if (target->empty)
+		writer_null(buf, "after");
+	else if (target->after[0] != '\0')
+		writer_string(buf, "after", target->after);
+}
+
+static void
+audit_record_bare(const char *event)
+{
+	if (audit_begin(event) != NULL)
+		(void)audit_commit(NULL, NULL);
+}
+
+static void
+audit_open(int fd, const struct audit_target *target, const char *event,
+    const char *cause)
+{
+	int same_file = audit_chain_is_in(target);
+
+	kept = 1;
+	if (!same_file && audit_queue_is_cut_off()) {
+		audit_draft_opening(event, cause, target, 0);
+		audit_queue_change_now(fd, target, &draft);
+		audit_clear_draft();
+		return;
+	}
+	if (!same_file)
+		audit_record_bare("close");
+	if (same_file && strcmp(target->key, audit_chain.target.key) == 0)
+		close(fd);
+	else
+		audit_queue_change(fd, target);
+	audit_draft_opening(event, cause, target, same_file);
+	(void)audit_commit(NULL, NULL);
+	audit_queue_seal_now();
+}
+
+static void
+audit_turn_off(void)
+{
+	static const struct audit_target none;
+	int cut_off = audit_queue_is_cut_off();
+
+	audit_record_bare("off");
+	kept = 0;
+	audit_queue_change(-1, &none);
+	if (cut_off)
+		audit_queue_finish_change();
+}
+
+void
+audit_configure(int fd, const struct audit_target *target)
+{
+	audit_rate_reload();
+	if (stopped) {
+		if (fd != -1)
+			close(fd);
+		return;
+	}
+	audit_queue_finish_change();
+	if (fd != -1) {
+		audit_open(fd, target, started ? "reload" : "start", NULL);
+		started = 1;
+	} else if (kept)
+		audit_turn_off();
+}
+
+/* The path no longer leads to our file.  With no descriptor, to none at all. */
+int
+audit_on_reopen(void *arg, struct imsg *imsg)
+{
+	struct audit_target target;
+	int fd, deleted;
+
+	if (imsg_get_data(imsg, &target, sizeof(target)) == -1)
+		return (-1);
+	if (!kept || stopped)
+		return (0);
+	audit_queue_finish_change();
+	if ((fd = imsg_get_fd(imsg)) == -1)
+		audit_queue_no_file();
+	else if (audit_chain_is_in(&target))
+		close(fd);
+	else {
+		deleted = audit_chain_look() == CHAIN_FILE_DELETED;
+		audit_open(fd, &target, "reopen",
+		    deleted ? "deleted" : "moved");
+	}
+	return (0);
+}
+
+void
+audit_forget(struct audit_waiter *waiter)
+{
+	audit_queue_forget(waiter);
+}
+
+int
+audit_is_kept(void)
+{
+	return (kept);
 }
 
 int
 audit_failing(void)
 {
-	return (failing);
+	return (audit_queue_is_failing());
 }
 
 int
-audit_connect(const struct conn *conn, const char *client)
+audit_client_waits(const char *client)
 {
-	if (!audit_begin("connect"))
-		return (0);
-	audit_number("conn", conn->serial);
-	audit_text("client", client);
-	audit_text("peer", conn->peer);
-	return (audit_commit());
+	return (kept && audit_rate_exceeded(client));
 }
 
-int
-audit_run(const struct run *run, int pid)
-{
-	static const char *const kinds[] = { "execute", "describe", "search" };
-	struct span text = { buf_peek(&run->parts).p, run->job.len[PART_TEXT] };
-
-	if (!audit_begin("run"))
-		return (0);
-	audit_number("run", run->serial);
-	audit_number("conn", run->conn->serial);
-	audit_text("client", run->conn->client->name);
-	audit_text("kind", kinds[run->job.kind]);
-	audit_digest(text);
-	if (conf->audit_programs) {
-		buf_puts(&record, ",\"program\":");
-		quote_text(&record, text.p, text.len);
-	}
-	buf_puts(&record, ",\"limits\":");
-	limit_write(&record, run->limits, LIMITS_OF_RUN);
-	buf_puts(&record, ",\"sandbox\":");
-	pool_write_walls(&record);
-	audit_number("pid", pid);
-	return (audit_commit());
-}
-
-int
-audit_call(const struct call *call, struct span args, int allowed)
-{
-	if (!audit_begin("call"))
-		return (0);
-	audit_number("run", call->run->serial);
-	audit_number("call", call->number);
-	audit_text("tool", call->tool);
-	audit_digest(args);
-	buf_printf(&record, ",\"allowed\":%s", allowed ? "true" : "false");
-	return (audit_commit());
-}
-
-/* The report is NULL if none came. */
 void
-audit_end(const struct audit_end *end, const struct exit_report *report)
+audit_on_credit(void (*function)(void))
 {
-	if (!audit_begin("end"))
+	on_credit = function;
+}
+
+void
+audit_write_status(struct buf *buf)
+{
+	if (!kept)
 		return;
-	audit_number("run", end->run);
-	audit_text("cause", end->cause);
-	audit_milliseconds("wall_ms", end->wall_us);
-	audit_number("tool_calls", end->relayed);
-	audit_number("denied", end->denied);
-	if (report != NULL) {
-		if (WIFSIGNALED(report->status))
-			audit_number("signal", WTERMSIG(report->status));
-		else
-			audit_number("exit", WEXITSTATUS(report->status));
-		audit_milliseconds("cpu_ms", report->cpu_us);
-		audit_number("peak_kb", report->peak_kb);
+	writer_object(buf, "audit");
+	writer_string(buf, "start", audit_chain.target.start);
+	writer_uint(buf, "seq", audit_chain.head_seq);
+	writer_string(buf, "head", audit_chain.head);
+	writer_bool(buf, "failing", audit_failing());
+	writer_object_end(buf);
+}
+
+int
+audit_stop(void)
+{
+	if (!stopped) {
+		/* A file that is gone is replaced first, to take the stop. */
+		if (kept && audit_chain_look() == CHAIN_FILE_DELETED &&
+		    !audit_failing())
+			return (0);
+		audit_record_bare("stop");
+		stopped = 1;
 	}
-	(void)audit_commit();
+	if (audit_failing())
+		return (1);
+	audit_queue_seal_now();
+	return (audit_queue_is_empty() && audit_seal_is_current());
 }

@@ -1,7 +1,19 @@
+/* The counters, as "status" and /metrics show them. */
+
 #ifndef METRICS_H
 #define METRICS_H
 
+#include <stdint.h>
+
+#include "buf.h"
+
+/* Until the engine has outcome.h, its callers use the old names. */
+#if __has_include("outcome.h")
+#include "outcome.h"
+#else
 #include "run.h"
+#define outcome_name(outcome) (run_outcomes[outcome].name)
+#endif
 
 #define METRICS_BOUNDS 14
 
@@ -9,8 +21,10 @@ struct histogram {
 	uint64_t counts[METRICS_BOUNDS + 1], sum_us;
 };
 
+/* Nothing but this module reads these. */
 struct metrics {
 	uint64_t connections, running, queued, pool, executors;
+	uint64_t sessions, approvals_waiting;
 	uint64_t tool_calls, tool_calls_denied, violations, spawn_failures;
 	uint64_t refused_requests, audit_failures;
 	uint64_t runs[OUTCOME_COUNT];
@@ -19,8 +33,35 @@ struct metrics {
 
 extern struct metrics metrics;
 
-void metrics_observe(struct histogram *, uint64_t);
-void metrics_write_json(struct buf *);
-void metrics_write_prometheus(struct buf *);
+void metrics_observe(struct histogram *histogram, uint64_t us);
+
+/*
+ * These count by client and by server, and in the totals above.  The server is
+ * NULL if the client serves the tool, or nobody.  The verdict and the state are
+ * the words of record.h.  Only a call that was relayed has an end.
+ */
+void metrics_run_ended(const char *client, enum outcome outcome, uint64_t us);
+void metrics_call_judged(const char *client, const char *server,
+    const char *verdict, int relayed);
+void metrics_call_ended(const char *client, const char *server,
+    const char *state, uint64_t us);
+
+void metrics_write_json(struct buf *buf, const char *key);
+
+/* The client is the one whose token asks, or NULL for a metrics token. */
+void metrics_write_prometheus(struct buf *buf, int ready, const char *client);
+
+#ifndef METRICS_C
+#define METRICS_PICK(a, b, c, chosen, ...) chosen
+#define METRICS_PAGE(buf) \
+	(metrics_write_prometheus)(buf, frontend_unready() == NULL, NULL)
+#define METRICS_PAGE2(buf, ready) (metrics_write_prometheus)(buf, ready, NULL)
+#define metrics_write_prometheus(...)                                        \
+	METRICS_PICK(__VA_ARGS__, (metrics_write_prometheus), METRICS_PAGE2, \
+	    METRICS_PAGE, 0)                                                 \
+	(__VA_ARGS__)
+#define METRICS_JSON(buf, key, ...) (metrics_write_json)(buf, key)
+#define metrics_write_json(...) METRICS_JSON(__VA_ARGS__, NULL, 0)
+#endif
 
 #endif
