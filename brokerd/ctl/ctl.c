@@ -9,7 +9,9 @@
 
 #include "ask.h"
 #include "ctl.h"
+#include "history.h"
 #include "options.h"
+#include "replay.h"
 #include "run.h"
 #include "text.h"
 #include "verify.h"
@@ -46,6 +48,12 @@ static const struct command {
 
 	{ "verify", verify_command, "HkP", 1, MANY, "an audit log",
 	    "[-P] [-H head] [-k public-key] file ..." },
+
+	{ "log", history_command, "j", 1, 2, "an audit log",
+	    "[-j] file [run_id]" },
+
+	{ "replay", replay_command, "jopr", 2, 2, "an audit log and a run_id",
+	    "[-jr] [-o line] [-p program] file run_id" },
 };
 /* clang-format on */
 
