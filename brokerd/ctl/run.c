@@ -11,6 +11,7 @@
 #include "show.h"
 #include "source.h"
 #include "text.h"
+#include "tool.h"
 #include "writer.h"
 
 static void
@@ -109,7 +110,8 @@ run_has_servers(struct link *link, const struct options *options)
 	if (answer.result.p == NULL)
 		return (link_code(&answer) != ERROR_METHOD);
 	servers = scan_get(answer.result, "servers");
-	return (scan_next(&servers, NULL, &first));
+	return (scan_next(&servers, NULL, &first) ||
+	    scan_get(answer.result, "commands").p != NULL);
 }
 
 static void
@@ -117,16 +119,16 @@ run_converse(struct link *link, struct jsonrpc *message)
 {
 	for (;;) {
 		while (!link_next(link, message)) {
-			ctl_tool_serve(link);
+			tool_serve(link);
 			if (link_transfer(link) == -1)
 				link_lost(link);
 		}
 		if (message->method.p == NULL)
 			return;
 		if (scan_equals(message->method, "call_tool"))
-			ctl_tool_call(link, message->id, message->params);
+			tool_call(link, message->id, message->params);
 		else if (scan_equals(message->method, "$/cancelRequest"))
-			ctl_tool_withdraw(scan_get(message->params, "id"));
+			tool_withdraw(scan_get(message->params, "id"));
 		else if (scan_equals(message->method, "output"))
 			show_output(message->params);
 	}
@@ -157,11 +159,10 @@ run_command(const struct options *options)
 		link_connect(&link, options->socket);
 	else
 		link_spawn(&link, options, STDERR_FILENO);
-	ctl_tool_init(&options->tools, run_message_limit(&link));
+	tool_init(&options->tools, run_message_limit(&link));
 	/* A list gives hints for a wrong name, but would shut out servers. */
 	if (options->tools.count > 0 && !run_has_servers(&link, options)) {
-		writer_begin(&params, "tools");
-		ctl_tool_names(&params);
+		tool_write_names(&params, "tools");
 	}
 	writer_object_end(&params);
 	link_request(&link, "execute", text_held(&params));
