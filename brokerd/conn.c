@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "audit.h"
+#include "conn.h"
 #include "frontend.h"
 #include "log.h"
 #include "metrics.h"
@@ -33,20 +33,17 @@ static size_t count;
 static void
 conn_leave(struct conn *conn)
 {
-	if (conn->client == NULL) {
+	if (conn->counted)
+		TAILQ_REMOVE(&admitted, conn, entry);
+	else
 		TAILQ_REMOVE(&strangers, conn, entry);
-		return;
-	}
-	TAILQ_REMOVE(&admitted, conn, entry);
-	metrics.connections--;
-	client_put(conn->client);
 }
 
 static void
 conn_free(struct conn *conn)
 {
 	conn->phase = CONN_DEAD;
-	run_abort_conn(conn, OUTCOME_CANCELLED, "the client has gone");
+	rpc_release(&conn->peer);
 	if (conn->transport->release != NULL)
 		conn->transport->release(conn);
 	stream_close(&conn->stream);
@@ -66,22 +63,17 @@ static int
 conn_flooded(const struct conn *conn)
 {
 	return (stream_unsent(&conn->stream) > CONGESTED +
-		3 * conf->limits.value[LIMIT_MESSAGE] * (conn->nruns + 1));
+		3 * conf->limits.value[LIMIT_MESSAGE] * (conn->peer.nruns + 1));
 }
 
 static void
 conn_end_of_input(struct conn *conn)
 {
-	struct call *call;
-
-	conn->finished = 1;
 	if (buf_len(&conn->stream.in) > 0)
-		envelope_error(conn, SPAN("null"), ERROR_PARSE,
+		peer_error(&conn->peer, SPAN("null"), ERROR_PARSE,
 		    "the input ends inside a message");
-	while ((call = call_next(&conn->provider, NULL)) != NULL)
-		run_abort(call->run, OUTCOME_CANCELLED, RUN_NO_ANSWERS);
 	conn_timeout(conn, 0);
-	conn_run_ended(conn);
+	rpc_finish(&conn->peer);
 }
 
 static void
@@ -91,14 +83,15 @@ conn_input(void *arg)
 
 	while (conn->phase == CONN_OPEN && !conn_flooded(conn))
 		if (conn->transport->input(conn) == 0) {
-			if (conn->stream.at_end && !conn->finished &&
+			if (conn->stream.at_end && !conn->peer.finished &&
 			    conn->phase == CONN_OPEN)
 				conn_end_of_input(conn);
 			break;
 		}
 	if (conn->phase != CONN_OPEN) {
 		buf_drain(&conn->stream.in, SIZE_MAX);
-		run_abort_conn(conn, OUTCOME_CANCELLED, "the client has gone");
+		run_abort_peer(&conn->peer, OUTCOME_CANCELLED,
+		    "the client has gone");
 	}
 	buf_trim(&conn->stream.in);
 	stream_read(&conn->stream,
@@ -109,7 +102,6 @@ static void
 conn_drained(void *arg)
 {
 	struct conn *conn = arg;
-	struct run *run;
 
 	if (conn->phase == CONN_CLOSING && conn->stream.at_end)
 		conn_drop(conn);
@@ -119,8 +111,7 @@ conn_drained(void *arg)
 		loop_after(&conn->timer, LINGER_MS);
 	}
 	if (conn->stalled)
-		TAILQ_FOREACH(run, &conn->runs, by_conn)
-			run_resume(run);
+		rpc_resume(&conn->peer);
 	conn->stalled = 0;
 	conn_input(conn);
 }
@@ -129,8 +120,8 @@ static void
 conn_ended(void *arg, int broken)
 {
 	struct conn *conn = arg;
-	int local = conn->credential.kind == BY_STDIO ||
-	    conn->credential.kind == BY_UID;
+	int local = conn->peer.credential.kind == BY_STDIO ||
+	    conn->peer.credential.kind == BY_UID;
 
 	if (!broken && conn->phase == CONN_CLOSING)
 		stream_flush(&conn->stream);
@@ -149,19 +140,56 @@ conn_timer(int fd, short what, void *arg)
 	struct conn *conn = arg;
 
 	if (conn->phase != CONN_OPEN ||
-	    (conn->finished && stream_peer_gone(&conn->stream)))
+	    (conn->peer.finished && stream_peer_gone(&conn->stream)))
 		conn_free(conn);
-	else if (conn->finished)
+	else if (conn->peer.finished)
 		conn_timeout(conn, LOOK_MS);
 	else if (conn->transport->timeout != NULL)
 		conn->transport->timeout(conn);
 }
 
+static void
+conn_peer_send(struct peer *peer, struct span message)
+{
+	struct conn *conn = peer->arg;
+
+	conn->transport->send(conn, message);
+	stream_flush(&conn->stream);
+}
+
+static int
+conn_peer_congested(struct peer *peer)
+{
+	return (conn_congested(peer->arg));
+}
+
+static void
+conn_peer_close(struct peer *peer, enum peer_end why)
+{
+	if (why == PEER_BROKEN)
+		conn_drop(peer->arg);
+	else
+		conn_close(peer->arg,
+		    why == PEER_REVOKED	 ? FAREWELL_POLICY :
+			why == PEER_DONE ? FAREWELL_NORMAL :
+					   FAREWELL_GOING_AWAY);
+}
+
+static const struct peer_ops peer_ops = { conn_peer_send, conn_peer_congested,
+	conn_peer_close };
+
+static void
+conn_rpc_message(struct conn *conn, struct span text)
+{
+	rpc_message(&conn->peer, text);
+}
+
+const struct face rpc_face = { conn_rpc_message };
+
 /* It owns the descriptors, even if it fails. */
 struct conn *
 conn_new(int rfd, int wfd, SSL_CTX *tls, const struct transport *transport)
 {
-	static uint64_t serial;
 	struct conn *conn;
 
 	if ((conn = calloc(1, sizeof(*conn))) == NULL) {
@@ -176,11 +204,8 @@ conn_new(int rfd, int wfd, SSL_CTX *tls, const struct transport *transport)
 		free(conn);
 		return (NULL);
 	}
-	conn->serial = ++serial;
+	peer_init(&conn->peer, &peer_ops, conn);
 	conn->transport = transport;
-	conn->provider.arg = conn;
-	TAILQ_INIT(&conn->runs);
-	TAILQ_INIT(&conn->waiting);
 	loop_timer(&conn->timer, conn_timer, conn);
 	TAILQ_INSERT_TAIL(&strangers, conn, entry);
 	count++;
@@ -191,45 +216,15 @@ conn_new(int rfd, int wfd, SSL_CTX *tls, const struct transport *transport)
 int
 conn_admit(struct conn *conn, const struct face *face, const char **why)
 {
-	char name[CONFIG_NAME_MAX];
-	struct client *client;
+	int status;
 
-	*why = "this needs a valid bearer token";
-	if (client_identify(&conn->credential, name) == -1)
-		return (401);
+	if ((status = peer_admit(&conn->peer, why)) != 0)
+		return (status);
 	conn->face = face;
-	conn->provider.ops = face == NULL ? NULL : face->tools;
-	if (conn->client != NULL && strcmp(conn->client->name, name) == 0)
-		return (0);
-
-	/* A proxy may use one HTTP connection for several clients in turn. */
-	*why = "too many connections";
-	if (conn->nruns > 0 ||
-	    (conn->client == NULL &&
-		metrics.connections >= frontend_connection_limit()) ||
-	    (client = client_get(name)) == NULL) {
-		metrics.refused_requests++;
-		return (503);
-	}
-	if (client->connections > client->limits.value[LIMIT_CONNECTIONS]) {
-		*why = "this client has too many connections";
-		metrics.refused_requests++;
-		client_put(client);
-		return (429);
-	}
-	/* Over a Unix socket the operator must be able to ask what is wrong. */
-	if (audit_connect(conn, name) == -1 &&
-	    conn->credential.kind != BY_UID &&
-	    conn->credential.kind != BY_STDIO) {
-		*why = AUDIT_FAILED;
-		client_put(client);
-		return (503);
-	}
+	conn->peer.kind = face == &rpc_face ? PEER_RPC : PEER_MCP;
 	conn_leave(conn);
-	conn->client = client;
+	conn->counted = 1;
 	TAILQ_INSERT_TAIL(&admitted, conn, entry);
-	metrics.connections++;
-	log_debug("connection from %s, client %s", conn->peer, name);
 	return (0);
 }
 
@@ -239,17 +234,6 @@ conn_make_room(void)
 {
 	if (count >= frontend_connection_limit() && !TAILQ_EMPTY(&strangers))
 		conn_free(TAILQ_FIRST(&strangers));
-}
-
-struct conn *
-conn_find(uint64_t serial)
-{
-	struct conn *conn;
-
-	TAILQ_FOREACH(conn, &admitted, entry)
-		if (conn->serial == serial)
-			break;
-	return (conn);
 }
 
 size_t
@@ -287,37 +271,13 @@ conn_congested(struct conn *conn)
 	return (conn->stalled = 1);
 }
 
-void
-conn_run_ended(struct conn *conn)
-{
-	if (conn->nruns + conn->holds == 0 && (conn->finished || conn->revoked))
-		conn_close(conn,
-		    conn->revoked ? FAREWELL_POLICY : FAREWELL_NORMAL);
-}
-
-/* Keeps it from closing for lack of runs, until as many conn_unhold. */
-void
-conn_hold(struct conn *conn)
-{
-	conn->holds++;
-}
-
-void
-conn_unhold(struct conn *conn)
-{
-	conn->holds--;
-	conn_run_ended(conn);
-}
-
 /* For input that we cannot follow: tells the client and its runs, and ends. */
 void
 conn_refuse(struct conn *conn, int code, const char *why)
 {
 	int large = code == ERROR_TOO_LARGE;
 
-	envelope_error(conn, SPAN("null"), code, why);
-	run_abort_conn(conn, large ? OUTCOME_TOO_LARGE : OUTCOME_CANCELLED,
-	    why);
+	rpc_refuse(&conn->peer, code, why);
 	conn_close(conn, large ? FAREWELL_TOO_LARGE : FAREWELL_PROTOCOL);
 }
 
@@ -343,9 +303,10 @@ conn_close(struct conn *conn, enum farewell farewell)
 	if (conn->phase != CONN_OPEN)
 		return;
 	event_del(&conn->timer);
-	if (conn->credential.kind != BY_STDIO)
+	if (conn->peer.credential.kind != BY_STDIO)
 		conn_timeout(conn, conf->limits.value[LIMIT_KEEPALIVE]);
 	conn->phase = CONN_CLOSING;
+	conn->peer.closed = 1;
 	if (conn->transport->farewell != NULL)
 		conn->transport->farewell(conn, farewell);
 	stream_flush(&conn->stream);
@@ -355,21 +316,8 @@ void
 conn_drop(struct conn *conn)
 {
 	conn->phase = CONN_DEAD;
+	conn->peer.closed = 1;
 	loop_soon(&conn->timer);
-}
-
-void
-conn_reload(void)
-{
-	char name[CONFIG_NAME_MAX];
-	struct conn *conn;
-
-	TAILQ_FOREACH(conn, &admitted, entry) {
-		conn->revoked =
-		    client_identify(&conn->credential, name) == -1 ||
-		    strcmp(name, conn->client->name) != 0;
-		conn_run_ended(conn);
-	}
 }
 
 void

@@ -7,6 +7,7 @@
 #include <openssl/sha.h>
 #include <string.h>
 
+#include "admin.h"
 #include "frontend.h"
 #include "http.h"
 #include "mcp.h"
@@ -96,7 +97,7 @@ http_health(struct conn *conn, const struct http_request *request)
 static void
 http_ready(struct conn *conn, const struct http_request *request)
 {
-	const char *why = frontend_unready();
+	const char *why = admin_unready();
 
 	if (why != NULL)
 		http_refuse(conn, 503, why);
@@ -109,7 +110,7 @@ http_metrics(struct conn *conn, const struct http_request *request)
 {
 	struct buf body = { 0 };
 
-	metrics_write_prometheus(&body);
+	metrics_write_prometheus(&body, admin_unready() == NULL, NULL);
 	http_finish_buf(conn, 200,
 	    "Content-Type: text/plain; version=0.0.4\r\n", &body);
 }
@@ -133,7 +134,7 @@ static int
 http_authenticate(struct conn *conn, const struct http_request *request)
 {
 	struct span token = request_field(request, "Authorization");
-	struct credential *shown = &conn->credential;
+	struct credential *shown = &conn->peer.credential;
 	size_t skip = strlen("Bearer ");
 	char name[CONFIG_NAME_MAX];
 
@@ -151,6 +152,17 @@ http_authenticate(struct conn *conn, const struct http_request *request)
 	return (client_identify(shown, name));
 }
 
+static int
+http_origin_allowed(struct span origin)
+{
+	int i;
+
+	for (i = 0; i < conf->norigins; i++)
+		if (request_is(origin, conf->origins[i]))
+			return (1);
+	return (0);
+}
+
 static void
 http_route(struct conn *conn, const struct http_request *request)
 {
@@ -165,7 +177,7 @@ http_route(struct conn *conn, const struct http_request *request)
 		    routes[i].serve != NULL)
 			route = &routes[i];
 	conn->head_only = request_is(request->method, "HEAD");
-	if (origin.p != NULL && !client_origin_allowed(origin)) {
+	if (origin.p != NULL && !http_origin_allowed(origin)) {
 		metrics.refused_requests++;
 		http_refuse(conn, 403, "this Origin is not allowed");
 	} else if (route == NULL)

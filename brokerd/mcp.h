@@ -26,9 +26,7 @@ void mcp_parent_stop(void);
 int mcp_frontend_imsg(void *, struct imsg *);
 void mcp_serve_stdio(int, int);
 void mcp_serve_http(struct conn *, const struct http_request *);
-struct provider *mcp_provider(const char *, int); /* of a tool; 1: a server */
-void mcp_write_servers(struct buf *); /* PART_SERVERS; nothing if none */
-void mcp_rpc_tools(struct conn *, struct span, struct span); /* id, params */
+void mcp_rpc_tools(struct peer *, struct span, struct span); /* id, params */
 
 #else
 

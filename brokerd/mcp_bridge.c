@@ -21,7 +21,8 @@
 #include "keeper.h"
 #include "mcp_link.h"
 #include "mcp_sse.h"
-#include "rpc.h"
+#include "conn.h"
+#include "scan.h"
 
 #define EXCHANGES_MAX 512
 #define LINGER_MS 1000 /* for a stream to end after its answer */

@@ -16,6 +16,8 @@
 
 #define UNSENT_MAX 65536 /* beyond it a call waits, and can be withdrawn */
 
+static int listed;
+
 struct mcp_request {
 	RB_ENTRY(mcp_request) by_serial;
 	TAILQ_ENTRY(mcp_request) entry;
@@ -92,7 +94,13 @@ mcp_call_list(struct mcp_request *request)
 	struct run *run = request->call->run;
 	struct buf list = { 0 };
 
-	mcp_tools_write(&list, request->server, run->conn->client, run);
+	if (!request->call->listing) {
+		listed = 1;
+		call_retry(mcp_call_close(request));
+		listed = 0;
+		return;
+	}
+	mcp_tools_write(&list, request->server, run->client, run);
 	if (list.failed)
 		mcp_call_fail(request, ERROR_INTERNAL, "failed",
 		    "out of memory");
@@ -107,11 +115,7 @@ mcp_call_send(struct mcp_request *request)
 	struct mcp_server *server = request->server;
 	struct buf *out;
 
-	if (!mcp_tools_admit(server, request->call->tool)) {
-		mcp_call_fail(request, ERROR_DENIED, "is read-only",
-		    "the tool is not marked readOnlyHint");
-		return;
-	}
+	call_sent(request->call);
 	mcp_call_move(request, &server->sent);
 	out = mcp_session_request(server,
 	    request->serial * MCP_ROUNDS + request->round, "tools/call");
@@ -143,9 +147,7 @@ mcp_call_pump(struct mcp_server *server, int just_listed)
 	    (just_listed || mcp_session_refresh(server)))
 		mcp_call_list(request);
 	while ((request = TAILQ_FIRST(&server->unsent)) != NULL &&
-	    stream_unsent(&server->session.stream) < UNSENT_MAX &&
-	    (just_listed || !conf->servers_read_only ||
-		mcp_session_refresh(server)))
+	    stream_unsent(&server->session.stream) < UNSENT_MAX)
 		mcp_call_send(request);
 }
 
@@ -169,7 +171,8 @@ mcp_call_expired(int fd, short what, void *arg)
 	struct mcp_server *server = request->server;
 
 	/* A ready server is busy, until it proves to be hung. */
-	if (server->session.phase == PHASE_READY && request->call->listing)
+	if (server->session.phase == PHASE_READY &&
+	    request->queue == &server->listings)
 		mcp_call_list(request);
 	else if (server->session.phase == PHASE_READY)
 		mcp_call_wait(request, request->queue);
@@ -207,7 +210,9 @@ mcp_call_relay(struct call *call, struct span args)
 		    "out of memory");
 	else
 		mcp_call_wait(request,
-		    call->listing ? &server->listings : &server->unsent);
+		    call->listing || call->stage == STAGE_AWAITING ?
+			&server->listings :
+			&server->unsent);
 	mcp_call_pump(server, 0);
 }
 
@@ -226,7 +231,33 @@ mcp_call_withdraw(struct call *call)
 	(void)mcp_call_close(request);
 }
 
-const struct provider_ops mcp_call_ops = { mcp_call_relay, mcp_call_withdraw };
+static enum tool_kind
+mcp_call_look_up(const struct call *call)
+{
+	struct mcp_server *server = provider_of_tool(call->tool)->arg;
+	enum tool_kind kind = mcp_tools_kind(server, call->tool);
+
+	if (!listed &&
+	    (server->session.phase != PHASE_READY ||
+		((kind == TOOL_ABSENT || conf->servers_read_only) &&
+		    !mcp_session_refresh(server))))
+		return (TOOL_PENDING);
+	return (kind);
+}
+
+static void
+mcp_call_ask(struct call *call)
+{
+	mcp_call_relay(call, SPAN("{}"));
+}
+
+static void
+mcp_call_each_tool(const struct call *call, provider_visit_fn *visit, void *arg)
+{
+}
+
+const struct provider_ops mcp_call_ops = { mcp_call_look_up, mcp_call_ask,
+	mcp_call_relay, mcp_call_ask, mcp_call_each_tool, mcp_call_withdraw };
 
 /* The request that awaits the answer with this id, or NULL. */
 static struct mcp_request *

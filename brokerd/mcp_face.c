@@ -15,7 +15,8 @@
 #include "mcp_reply.h"
 #include "mcp_server.h"
 #include "quote.h"
-#include "rpc.h"
+#include "conn.h"
+#include "scan.h"
 
 #define DESCRIPTION_MAX 2000 /* some clients cut at 2 KB */
 #define PROGRESS_FIRST_MS 50
@@ -206,27 +207,27 @@ mcp_face_progress(int fd, short what, void *arg)
 	if ((task->pause_ms *= 2) > PROGRESS_MS)
 		task->pause_ms = PROGRESS_MS;
 	loop_after(&task->timer, task->pause_ms);
-	if (conn_congested(run->conn))
+	if (conn_congested(run->peer->arg))
 		return;
 	buf_printf(&out,
 	    "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\","
 	    "\"params\":{\"progressToken\":%s,\"progress\":%" PRIu64
 	    ",\"message\":\"tool calls: %" PRIu64 " made, %" PRIu64 " open\"}}",
 	    task->token, ++task->ticks, run->relayed, run->open_calls);
-	conn_send(run->conn, &out);
+	conn_send(run->peer->arg, &out);
 }
 
 static void
 mcp_face_done(struct run *run, const struct run_end *end)
 {
 	struct task *task = run->arg;
-	struct request request = { .conn = run->conn,
+	struct request request = { .conn = run->peer->arg,
 		.id = { run->id, strlen(run->id) },
 		.modern = task->modern };
 	struct buf out = { 0 };
 
 	if (task->cancelled)
-		mcp_face_finish(run->conn, 200, NULL);
+		mcp_face_finish(run->peer->arg, 200, NULL);
 	else {
 		mcp_face_open(&out, &request);
 		mcp_reply_run(&out, run, end, conf->limits.value[LIMIT_REPLY]);
@@ -268,12 +269,12 @@ mcp_face_submit(const struct request *request, enum job_kind kind,
 	}
 	task->modern = request->modern;
 	loop_timer(&task->timer, mcp_face_progress, task);
-	if (run_submit(request->conn, &job, &why) != 0) {
+	if (run_submit(&request->conn->peer, &job, &why) != 0) {
 		free(task);
 		mcp_face_decline(request, why);
 		return;
 	}
-	if ((run = run_find(request->conn, request->id)) == NULL ||
+	if ((run = run_find(&request->conn->peer, request->id)) == NULL ||
 	    !envelope_id_valid(token))
 		return;
 	task->run = run;
@@ -289,7 +290,7 @@ mcp_face_call(const struct request *request)
 	struct span args = scan_get(request->params, "arguments"), text;
 	struct request nameless = { .conn = request->conn };
 
-	if (run_find(request->conn, request->id) != NULL)
+	if (run_find(&request->conn->peer, request->id) != NULL)
 		mcp_face_error(&nameless, 400, ERROR_REQUEST,
 		    "a request with this id is still open");
 	else if (scan_equals(name, "execute")) {
@@ -322,13 +323,13 @@ mcp_face_find(struct conn *conn, struct span id)
 	struct run *run, *found = NULL;
 
 	if (ours == NULL)
-		return (run_find(conn, id));
+		return (run_find(&conn->peer, id));
 	TAILQ_FOREACH(run, &run_all, entry) {
 		if (run->ops != &task_ops || run->ending ||
-		    run->conn->client != conn->client ||
-		    (theirs = mcp_http_head(run->conn)) == NULL ||
+		    run->client != conn->peer.client ||
+		    (theirs = mcp_http_head(run->peer->arg)) == NULL ||
 		    strcmp(theirs->session, ours->session) != 0 ||
-		    run_find(run->conn, id) != run)
+		    run_find(run->peer, id) != run)
 			continue;
 		if (found != NULL)
 			return (NULL);

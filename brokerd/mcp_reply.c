@@ -7,6 +7,7 @@
 #include "mcp_reply.h"
 #include "quote.h"
 #include "scan.h"
+#include "writer.h"
 
 #define CUT_NOTE_MAX 96
 #define IMAGES_MAX 16
@@ -134,7 +135,19 @@ mcp_reply_calls(struct buf *text, const struct run *run)
 	struct buf history = { 0 };
 	int more, count = 0, shown = 0;
 
-	call_write_history(&history, run);
+	writer_array(&history, NULL);
+	for (uint64_t n = run->numbered > RUN_HISTORY ?
+		 run->numbered - RUN_HISTORY + 1 :
+		 1;
+	     n <= run->numbered; n++) {
+		writer_object(&history, NULL);
+		writer_string(&history, "tool",
+		    run->history[n % RUN_HISTORY].tool);
+		writer_string(&history, "state",
+		    call_state_name(run->history[n % RUN_HISTORY].state));
+		writer_object_end(&history);
+	}
+	writer_array_end(&history);
 	text->failed |= history.failed;
 	rest = buf_peek(&history);
 	if (!(more = scan_next(&rest, NULL, &call)))
@@ -168,8 +181,8 @@ static void
 mcp_reply_failure(struct buf *text, const struct run_end *end)
 {
 	if (end->outcome != OUTCOME_ERROR) {
-		buf_printf(text, "Error (%s): %s",
-		    run_outcomes[end->outcome].name, end->why);
+		buf_printf(text, "Error (%s): %s", outcome_name(end->outcome),
+		    end->why);
 		return;
 	}
 	buf_puts(text, "Error: ");

@@ -98,6 +98,9 @@ mcp_server_declare(uint32_t id, const struct mcp_notice *notice)
 	server->wanted_us = loop_now_us();
 	server->provider.ops = &mcp_call_ops;
 	server->provider.arg = server;
+	server->provider.kind = PROVIDER_SERVER;
+	server->provider.name = server->name;
+	provider_register(&server->provider);
 	TAILQ_INIT(&server->listings);
 	TAILQ_INIT(&server->unsent);
 	TAILQ_INIT(&server->sent);
@@ -129,6 +132,7 @@ mcp_frontend_imsg(void *arg, struct imsg *imsg)
 	case NOTICE_RETIRE:
 		/* It finishes the calls that it has, but is not restarted. */
 		server->retired = 1;
+		provider_unregister(&server->provider);
 		if (server->session.phase == PHASE_DOWN) {
 			server->failed = 1;
 			(void)strlcpy(server->fault, "a reload has replaced it",
@@ -160,34 +164,4 @@ mcp_frontend_imsg(void *arg, struct imsg *imsg)
 	default:
 		return (-1);
 	}
-}
-
-/* A server's name may hold dots, so the longest that fits has the tool. */
-struct provider *
-mcp_provider(const char *name, int listing)
-{
-	struct mcp_server *server, *best = NULL;
-	size_t len;
-
-	TAILQ_FOREACH(server, &mcp_servers, entry) {
-		len = strlen(server->name);
-		if (strncmp(name, server->name, len) == 0 &&
-		    name[len] == (listing ? '\0' : '.') &&
-		    (best == NULL || len > strlen(best->name)))
-			best = server;
-	}
-	return (best == NULL ? NULL : &best->provider);
-}
-
-void
-mcp_write_servers(struct buf *out)
-{
-	struct mcp_server *server;
-
-	TAILQ_FOREACH(server, &mcp_servers, entry) {
-		buf_puts(out, server == TAILQ_FIRST(&mcp_servers) ? "[" : ",");
-		quote_string(out, server->name);
-	}
-	if (!TAILQ_EMPTY(&mcp_servers))
-		buf_puts(out, "]");
 }

@@ -7,7 +7,7 @@
 #include <bsd/sys/tree.h>
 
 #include "call.h"
-#include "client.h"
+#include "conn.h"
 #include "mcp_wire.h"
 #include "stream.h"
 
@@ -94,7 +94,7 @@ void mcp_call_lost_all(struct mcp_server *);
 
 /* mcp_tools.c */
 const char *mcp_tools_add(struct mcp_tools *, const char *, struct span);
-int mcp_tools_admit(struct mcp_server *, const char *);
+enum tool_kind mcp_tools_kind(struct mcp_server *, const char *);
 void mcp_tools_write(struct buf *, struct mcp_server *, const struct client *,
     const struct run *);
 void mcp_tools_free(struct mcp_tools *);

@@ -14,7 +14,8 @@
 #include "log.h"
 #include "mcp_server.h"
 #include "quote.h"
-#include "rpc.h"
+#include "conn.h"
+#include "scan.h"
 
 #define CAPABILITIES "{\"roots\":{}}"
 #define LIST_LASTS_US                                           \

@@ -39,7 +39,7 @@ mcp_serve_stdio(int in, int out)
 	struct conn *conn;
 
 	if ((conn = conn_new(in, out, NULL, &lines)) != NULL)
-		conn->credential.kind = BY_STDIO;
+		conn->peer.credential.kind = BY_STDIO;
 	if (conn == NULL || conn_admit(conn, &mcp_face, &why) != 0)
 		fatalx("cannot serve standard input: %s", why);
 }

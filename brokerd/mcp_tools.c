@@ -11,8 +11,11 @@
 #include "log.h"
 #include "mcp.h"
 #include "mcp_server.h"
+#include "listing.h"
+#include "name.h"
 #include "quote.h"
-#include "rpc.h"
+#include "conn.h"
+#include "scan.h"
 #include "run.h"
 
 #define INQUIRIES_MAX 64 /* that wait; any more are answered at once */
@@ -82,7 +85,7 @@ mcp_tools_add(struct mcp_tools *tools, const char *server, struct span page)
 	while (why == NULL && scan_next(&page, NULL, &item)) {
 		if (scan_copy(scan_get(item, "name"), name + prefix,
 			sizeof(name) - prefix) == -1 ||
-		    !call_name_valid((
+		    !name_is_valid((
 			struct span){ name + prefix, strlen(name + prefix) })) {
 			bad++;
 			continue;
@@ -100,39 +103,30 @@ mcp_tools_add(struct mcp_tools *tools, const char *server, struct span page)
 	return (why);
 }
 
-/* Whether "read-only" lets a call through. */
-int
-mcp_tools_admit(struct mcp_server *server, const char *name)
+enum tool_kind
+mcp_tools_kind(struct mcp_server *server, const char *name)
 {
 	struct mcp_tool key = { .name = name }, *tool;
 
-	if (!conf->servers_read_only)
-		return (1);
 	tool = RB_FIND(mcp_tool_tree, &server->session.tools.by_name, &key);
-	return (tool != NULL && tool->read_only);
+	return (tool == NULL	? TOOL_ABSENT :
+		tool->read_only ? TOOL_READ_ONLY :
+				  TOOL_WRITES);
 }
 
-/* Adds the list of the tools that a run, or without one a client, may call. */
 void
 mcp_tools_write(struct buf *out, struct mcp_server *server,
     const struct client *client, const struct run *run)
 {
+	struct listing listing = { &server->provider, client, run };
 	struct mcp_tool *tool;
-	const char *comma = "";
 
 	buf_puts(out, "[");
 	for (tool = server->session.tools.first; tool != NULL;
-	     tool = tool->next) {
-		if ((conf->servers_read_only && !tool->read_only) ||
-		    (!server->retired &&
-			mcp_provider(tool->name, 0) != &server->provider) ||
-		    !(run != NULL ? call_allowed(run, tool->name) :
-				    client_may_call(client, tool->name, 1)))
-			continue;
-		buf_puts(out, comma);
-		buf_span(out, tool->definition);
-		comma = ",";
-	}
+	     tool = tool->next)
+		listing_add(out, &listing, tool->name,
+		    tool->read_only ? TOOL_READ_ONLY : TOOL_WRITES,
+		    tool->definition);
 	buf_puts(out, "]");
 }
 
@@ -149,7 +143,7 @@ mcp_tools_free(struct mcp_tools *tools)
 }
 
 static void
-mcp_tools_answer(struct conn *conn, struct span id)
+mcp_tools_answer(struct peer *conn, struct span id)
 {
 	uint64_t limit = conf->limits.value[LIMIT_MESSAGE] - ENVELOPE_ROOM;
 	struct mcp_server *server;
@@ -176,10 +170,10 @@ mcp_tools_answer(struct conn *conn, struct span id)
 	}
 	buf_puts(&out, "]}");
 	if (buf_len(&out) > limit)
-		envelope_error(conn, id, ERROR_INTERNAL,
+		peer_error(conn, id, ERROR_INTERNAL,
 		    "the tools together are above \"limit message\"");
 	else
-		envelope_result(conn, id, &out);
+		peer_result(conn, id, &out);
 	buf_free(&out);
 }
 
@@ -203,7 +197,7 @@ static void
 mcp_tools_step(int fd, short what, void *arg)
 {
 	struct inquiry *inquiry = arg;
-	struct conn *conn = conn_find(inquiry->conn);
+	struct peer *conn = peer_find(inquiry->conn);
 
 	if (conn != NULL && loop_now_us() < inquiry->end_us &&
 	    !mcp_tools_settled()) {
@@ -213,14 +207,14 @@ mcp_tools_step(int fd, short what, void *arg)
 	if (conn != NULL) {
 		mcp_tools_answer(conn,
 		    (struct span){ inquiry->id, strlen(inquiry->id) });
-		conn_unhold(conn);
+		peer_unhold(conn);
 	}
 	inquiries--;
 	free(inquiry);
 }
 
 void
-mcp_rpc_tools(struct conn *conn, struct span id, struct span params)
+mcp_rpc_tools(struct peer *conn, struct span id, struct span params)
 {
 	struct mcp_server *server;
 	struct inquiry *inquiry;
@@ -237,7 +231,7 @@ mcp_rpc_tools(struct conn *conn, struct span id, struct span params)
 		return;
 	}
 	inquiries++;
-	conn_hold(conn);
+	peer_hold(conn);
 	inquiry->conn = conn->serial;
 	inquiry->end_us =
 	    loop_now_us() + 1000 * conf->limits.value[LIMIT_STARTUP];

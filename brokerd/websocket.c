@@ -6,9 +6,11 @@
 #include <string.h>
 #include <wslay/wslay.h>
 
+#include "admin.h"
 #include "frontend.h"
 #include "http.h"
-#include "rpc.h"
+#include "conn.h"
+#include "scan.h"
 
 #define KEY_LEN 24 /* 16 bytes in base64 */
 #define KEY_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
@@ -266,7 +268,7 @@ websocket_accept(struct conn *conn, const struct http_request *request)
 	    EVP_DecodeBlock(nonce, (const unsigned char *)key.p, KEY_LEN) == -1)
 		http_refuse(conn, 400, "a bad Sec-WebSocket-Key");
 	else if (frontend_draining)
-		http_refuse(conn, 503, frontend_unready());
+		http_refuse(conn, 503, admin_unready());
 	else if ((status = conn_admit(conn, &rpc_face, &why)) != 0)
 		http_refuse(conn, status, why);
 	else

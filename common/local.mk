@@ -1,5 +1,6 @@
 COMMON = common/buf.c common/buf.h common/dialect.h \
-	common/name.c common/name.h common/writer.c common/writer.h \
+	common/name.c common/name.h common/visible.c common/visible.h \
+	common/writer.c common/writer.h \
 	common/imsg.c common/imsg.h \
 	common/landlock.c common/landlock.h common/proto.h common/quote.c \
 	common/quote.h common/scan.c common/scan.h

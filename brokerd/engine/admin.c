@@ -1,16 +1,17 @@
-/* The JSON-RPC methods that tell of the daemon, and steer it.  Frontend. */
+/* The JSON-RPC methods that tell of the daemon, and those of its operator. */
 
-#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "admin.h"
-#include "frontend.h"
+#include "approval.h"
 #include "metrics.h"
 #include "pool.h"
-#include "quote.h"
-#include "rpc.h"
+#include "queue.h"
 #include "run.h"
+#include "scan.h"
+#include "writer.h"
 
 #define RUNS_LISTED 1000
 
@@ -19,8 +20,8 @@ static uint64_t started_us;
 
 /* The request that waits for the parent's word. */
 static struct {
-	uint64_t conn;
-	char id[RUN_ID_MAX];
+	uint64_t peer;
+	char id[JSONRPC_ID_MAX];
 	size_t len;
 } reload;
 
@@ -32,80 +33,93 @@ admin_init(void)
 }
 
 int
-admin_permitted(const struct conn *conn)
+admin_permitted(const struct peer *peer)
 {
-	uid_t uid = conn->credential.uid;
+	uid_t uid = peer->credential.uid;
 
-	return (conn->credential.kind == BY_UID &&
+	return (peer->credential.kind == BY_UID &&
 	    (uid == 0 || uid == own_uid || uid == conf->owner));
 }
 
-void
-admin_status(struct conn *conn, struct span id, struct span params)
+/* Why no run could start, or NULL. */
+const char *
+admin_unready(void)
 {
-	struct buf buf = { 0 };
-
-	buf_printf(&buf,
-	    "{\"version\":\"%s\",\"ready\":%s,\"draining\":%s,"
-	    "\"uptime_s\":%" PRIu64 ",\"client\":",
-	    VERSION, frontend_unready() == NULL ? "true" : "false",
-	    frontend_draining ? "true" : "false",
-	    (loop_now_us() - started_us) / 1000000);
-	quote_string(&buf, conn->client->name);
-	buf_puts(&buf, ",\"limits\":");
-	limit_write(&buf, conn->client->limits.value, LIMIT_COUNT);
-	buf_puts(&buf, ",\"ceilings\":");
-	limit_write(&buf, conn->client->limits.ceiling, LIMITS_OF_RUN);
-	buf_puts(&buf, ",\"sandbox\":");
-	pool_write_walls(&buf);
-	buf_puts(&buf, ",\"counters\":");
-	metrics_write_json(&buf);
-	buf_puts(&buf, "}");
-	envelope_result(conn, id, &buf);
+	if (engine_draining)
+		return (RUN_DRAINING);
+	if (audit_failing())
+		return (AUDIT_FAILED);
+	return (pool_fault());
 }
 
 void
-admin_runs(struct conn *conn, struct span id, struct span params)
+admin_status(struct peer *peer, struct span id, struct span params)
 {
-	uint64_t room = conf->limits.value[LIMIT_MESSAGE] - ENVELOPE_ROOM;
-	struct buf buf = { 0 };
-	const struct run *run;
-	int listed = 0;
+	const struct client *client = peer->client;
+	struct buf result = { 0 };
 
-	buf_printf(&buf, "{\"total\":%" PRIu64 ",\"runs\":[",
-	    metrics.running + metrics.queued);
-	TAILQ_FOREACH(run, &run_all, entry) {
-		if (listed == RUNS_LISTED || buf_len(&buf) > room)
-			break;
-		buf_printf(&buf, "%s{\"run\":%" PRIu64 ",\"client\":",
-		    listed++ == 0 ? "" : ",", run->serial);
-		quote_string(&buf, run->conn->client->name);
-		if (run->executor == NULL)
-			buf_puts(&buf, ",\"state\":\"queued\",\"pid\":null");
-		else
-			buf_printf(&buf, ",\"state\":\"running\",\"pid\":%d",
-			    run->executor->pid);
-		buf_printf(&buf,
-		    ",\"wall_ms\":%" PRIu64 ",\"tool_calls\":%" PRIu64
-		    ",\"open_calls\":%" PRIu64 "}",
-		    (loop_now_us() - run->asked_us) / 1000, run->relayed,
-		    run->open_calls);
-	}
-	buf_puts(&buf, "]}");
-	envelope_result(conn, id, &buf);
+	writer_object(&result, NULL);
+	writer_string(&result, "version", VERSION);
+	writer_bool(&result, "ready", admin_unready() == NULL);
+	writer_bool(&result, "draining", engine_draining);
+	writer_uint(&result, "uptime_s",
+	    (loop_now_us() - started_us) / 1000000);
+	writer_string(&result, "client", client->name);
+	writer_key(&result, SPAN("limits"));
+	limit_write(&result, client->limits.value, LIMIT_COUNT);
+	writer_key(&result, SPAN("ceilings"));
+	limit_write(&result, client->limits.ceiling, LIMITS_OF_RUN);
+	pool_write_walls(&result, "sandbox");
+	metrics_write_json(&result, "counters");
+	audit_write_status(&result);
+	writer_object_end(&result);
+	peer_result(peer, id, &result);
 }
 
 static void
-admin_done(struct conn *conn, struct span id)
+admin_write_run(struct buf *buf, const struct run *run)
 {
-	struct buf buf = { 0 };
-
-	buf_puts(&buf, "{}");
-	envelope_result(conn, id, &buf);
+	writer_object(buf, NULL);
+	writer_uint(buf, "run", run->serial);
+	writer_string(buf, "client", run->client->name);
+	if (run->executor == NULL) {
+		writer_string(buf, "state", "queued");
+		writer_null(buf, "pid");
+	} else {
+		writer_string(buf, "state", "running");
+		writer_int(buf, "pid", run->executor->pid);
+	}
+	writer_uint(buf, "wall_ms", (loop_now_us() - run->asked_us) / 1000);
+	writer_uint(buf, "tool_calls", run->relayed);
+	writer_uint(buf, "open_calls", run->open_calls);
+	writer_string(buf, "run_id", run->name);
+	writer_object_end(buf);
 }
 
 void
-admin_kill(struct conn *conn, struct span id, struct span params)
+admin_runs(struct peer *peer, struct span id, struct span params)
+{
+	uint64_t room = conf->limits.value[LIMIT_MESSAGE] - ENVELOPE_ROOM;
+	struct buf result = { 0 };
+	const struct run *run;
+	int listed = 0;
+
+	writer_object(&result, NULL);
+	writer_uint(&result, "total", queue_total());
+	writer_array(&result, "runs");
+	TAILQ_FOREACH(run, &run_all, entry) {
+		if (listed == RUNS_LISTED || buf_len(&result) > room)
+			break;
+		admin_write_run(&result, run);
+		listed++;
+	}
+	writer_array_end(&result);
+	writer_object_end(&result);
+	peer_result(peer, id, &result);
+}
+
+void
+admin_kill(struct peer *peer, struct span id, struct span params)
 {
 	struct run *run = NULL;
 	uint64_t serial;
@@ -115,26 +129,26 @@ admin_kill(struct conn *conn, struct span id, struct span params)
 			if (run->serial == serial)
 				break;
 	if (run == NULL) {
-		envelope_error(conn, id, ERROR_PARAMS, "no such run");
+		peer_error(peer, id, ERROR_PARAMS, "no such run");
 		return;
 	}
-	admin_done(conn, id);
+	peer_done(peer, id);
 	run_abort(run, OUTCOME_CANCELLED, "cancelled by the operator");
 }
 
 void
-admin_reload(struct conn *conn, struct span id, struct span params)
+admin_reload(struct peer *peer, struct span id, struct span params)
 {
-	if (reload.conn != 0) {
-		envelope_error(conn, id, ERROR_UNAVAILABLE,
+	if (reload.peer != 0) {
+		peer_error(peer, id, ERROR_UNAVAILABLE,
 		    "a reload is under way");
 		return;
 	}
-	reload.conn = conn->serial;
+	reload.peer = peer->serial;
 	reload.len = id.len;
 	memcpy(reload.id, id.p, id.len);
-	conn_hold(conn);
-	channel_send(&frontend_parent, IMSG_RELOAD, 0, -1, NULL, 0);
+	peer_hold(peer);
+	channel_send(&engine_parent, IMSG_RELOAD, 0, -1, NULL, 0);
 }
 
 /* With what was wrong, or an empty string. */
@@ -142,14 +156,98 @@ void
 admin_reloaded(const char *fault)
 {
 	struct span id = { reload.id, reload.len };
-	struct conn *conn = conn_find(reload.conn);
+	struct peer *peer = peer_find(reload.peer);
 
-	reload.conn = 0;
-	if (conn == NULL)
+	reload.peer = 0;
+	if (peer == NULL)
 		return;
 	if (*fault == '\0')
-		admin_done(conn, id);
+		peer_done(peer, id);
 	else
-		envelope_error(conn, id, ERROR_INTERNAL, fault);
-	conn_unhold(conn);
+		peer_error(peer, id, ERROR_INTERNAL, fault);
+	peer_unhold(peer);
+}
+
+/*
+ * Why this user may not answer for the operator, or NULL.  Else a fooled model
+ * could approve its own call through a tool that runs commands.
+ */
+static const char *
+admin_conflict(uid_t uid, const struct run *run)
+{
+	const struct credential *asker = &run->peer->credential;
+
+	if (uid == 0)
+		return (NULL);
+	if (uid == conf->servers_uid)
+		return ("tool servers run as this user, so it cannot approve "
+			"calls; ask as root");
+	if ((asker->kind == BY_UID && asker->uid == uid) ||
+	    client_has_uid(run->client, uid))
+		return ("this user is the client that asks, so it cannot "
+			"approve the call; ask as root");
+	return (NULL);
+}
+
+static void
+admin_write_question(struct buf *buf, const struct question *question)
+{
+	writer_object(buf, NULL);
+	writer_uint(buf, "id", question->id);
+	writer_uint(buf, "wait_ms",
+	    (loop_now_us() - question->asked_us) / 1000);
+	writer_json(buf, "params", buf_peek(&question->params));
+	writer_object_end(buf);
+}
+
+/* The oldest, as many as fit in a message.  A question is never cut. */
+void
+admin_pending(struct peer *peer, struct span id, struct span params)
+{
+	uint64_t room = conf->limits.value[LIMIT_MESSAGE] - ENVELOPE_ROOM;
+	const struct question *question;
+	struct buf result = { 0 };
+	uint64_t total = 0;
+
+	writer_object(&result, NULL);
+	writer_array(&result, "pending");
+	TAILQ_FOREACH(question, &approval_questions, entry) {
+		if (question->verdict.by != POLICY_BY_OPERATOR)
+			continue;
+		if (total == 0 ||
+		    buf_len(&result) + buf_len(&question->params) <= room)
+			admin_write_question(&result, question);
+		total++;
+	}
+	writer_array_end(&result);
+	writer_uint(&result, "total", total);
+	writer_object_end(&result);
+	peer_result(peer, id, &result);
+}
+
+/* The params are an id, and the members of an answer to "approve". */
+void
+admin_decide(struct peer *peer, struct span id, struct span params)
+{
+	uid_t uid = peer->credential.uid;
+	struct question *question = NULL;
+	char who[sizeof("uid 4294967295")];
+	const char *conflict;
+	uint64_t number;
+
+	if (scan_uint(scan_get(params, "id"), &number) == 0)
+		question = approval_find(POLICY_BY_OPERATOR, number);
+	if (question == NULL)
+		peer_error(peer, id, ERROR_PARAMS,
+		    "no question with this id waits for the operator");
+	else if (!scan_is_bool(scan_get(params, "allow")))
+		peer_error(peer, id, ERROR_PARAMS,
+		    "params.allow must be true or false");
+	else if ((conflict = admin_conflict(uid, question->call->run)) != NULL)
+		peer_error(peer, id, ERROR_DENIED, conflict);
+	else {
+		(void)snprintf(who, sizeof(who), "uid %u", uid);
+		peer_done(peer, id);
+		approval_answer(question, who, params);
+	}
 }

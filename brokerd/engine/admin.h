@@ -1,16 +1,20 @@
 #ifndef ADMIN_H
 #define ADMIN_H
 
-#include "conn.h"
+#include "peer.h"
 
-/* Methods: each is given the id and the params. */
-void admin_status(struct conn *, struct span, struct span);
-void admin_runs(struct conn *, struct span, struct span);
-void admin_kill(struct conn *, struct span, struct span);
-void admin_reload(struct conn *, struct span, struct span);
-
+/* Before the lock-down. */
 void admin_init(void);
-int admin_permitted(const struct conn *);
-void admin_reloaded(const char *);
+
+int admin_permitted(const struct peer *peer);
+const char *admin_unready(void);
+void admin_reloaded(const char *fault);
+
+void admin_status(struct peer *peer, struct span id, struct span params);
+void admin_runs(struct peer *peer, struct span id, struct span params);
+void admin_kill(struct peer *peer, struct span id, struct span params);
+void admin_reload(struct peer *peer, struct span id, struct span params);
+void admin_pending(struct peer *peer, struct span id, struct span params);
+void admin_decide(struct peer *peer, struct span id, struct span params);
 
 #endif

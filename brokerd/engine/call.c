@@ -1,31 +1,35 @@
-/*
- * Tool calls.  Each passes one policy check and one audit record here,
- * whichever face its run came from and whoever serves it.  Frontend.
- */
+/* A tool call's life, from the executor's message to its answer. */
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend.h"
-#include "job.h"
+#include "deadline.h"
+#include "journal.h"
 #include "log.h"
-#include "mcp.h"
 #include "metrics.h"
 #include "pool.h"
-#include "quote.h"
-#include "rpc.h"
 #include "run.h"
+#include "writer.h"
+
+#define NO_SPAN ((struct span){ NULL, 0 })
+#define ANSWERS_PILE_UP                                                     \
+	"out of memory: the answers that the program has not read yet are " \
+	"above its memory limit"
 
 static int
 call_compare_id(const struct call *a, const struct call *b)
 {
-	return ((a->id > b->id) - (a->id < b->id));
+	if (a->id == b->id)
+		return (0);
+	return (a->id < b->id ? -1 : 1);
 }
 
 static int
 call_compare_serial(const struct call *a, const struct call *b)
 {
-	return ((a->serial > b->serial) - (a->serial < b->serial));
+	if (a->serial == b->serial)
+		return (0);
+	return (a->serial < b->serial ? -1 : 1);
 }
 
 RB_GENERATE_INTERNAL(calls_by_id, call, by_id, call_compare_id,
@@ -33,203 +37,132 @@ RB_GENERATE_INTERNAL(calls_by_id, call, by_id, call_compare_id,
 RB_GENERATE_INTERNAL(calls_by_serial, call, by_serial, call_compare_serial,
     __attribute__((unused)) static)
 
+const char *
+call_state_name(enum call_state state)
+{
+	static const char *const names[CALL_STATES] = {
+		[CALL_UNKNOWN] = "unknown",
+		[CALL_OK] = "ok",
+		[CALL_ERROR] = "error",
+	};
+
+	return (names[state]);
+}
+
+/* An executor's ids must rise, so that no answer fits two of its messages. */
 int
-call_name_valid(struct span name)
+call_claim_id(struct run *run, uint32_t id)
 {
-	size_t i;
-
-	if (name.len == 0 || name.len > TOOL_NAME_MAX)
-		return (0);
-	for (i = 0; i < name.len; i++)
-		if ((unsigned char)name.p[i] < ' ' || name.p[i] == 0x7f)
-			return (0);
-	return (scan_is_utf8(name.p, name.len));
-}
-
-int
-call_allowed(const struct run *run, const char *tool)
-{
-	return (job_lists_tool(run, tool) &&
-	    client_may_call(run->conn->client, tool,
-		mcp_provider(tool, 0) != NULL));
-}
-
-static void
-call_free(struct call *call, enum call_state state)
-{
-	struct run *run = call->run;
-
-	if (call->number != 0 &&
-	    run->relayed + run->denied - call->number < RUN_HISTORY)
-		run->history[call->number % RUN_HISTORY].state = state;
-	if (call->provider != NULL) {
-		RB_REMOVE(calls_by_serial, &call->provider->calls, call);
-		if (!call->listing)
-			metrics_observe(&metrics.call_time,
-			    loop_now_us() - call->started_us);
-	}
-	RB_REMOVE(calls_by_id, &run->calls, call);
-	run->open_calls--;
-	free(call);
-}
-
-/* -1 for a violation.  Otherwise *call is NULL if the run is over. */
-static int
-call_open(struct run *run, uint32_t id, struct span name, struct call **call)
-{
-	*call = NULL;
-	if (run->ending)
-		return (0);
-	if (id <= run->last_call || run->open_calls >= run->job.parallel ||
-	    !call_name_valid(name))
+	if (id <= run->last_id)
 		return (-1);
-	if ((*call = calloc(1, sizeof(**call) + name.len + 1)) == NULL) {
-		run_abort(run, OUTCOME_MEMORY, RUN_BROKER_MEMORY);
-		return (0);
+	run->last_id = id;
+	return (0);
+}
+
+/* The id was claimed.  NULL if memory is short, and then the run ends. */
+struct call *
+call_new(struct run *run, uint32_t id, struct span name)
+{
+	struct call *call;
+
+	if ((call = calloc(1, sizeof(*call) + name.len + 1)) == NULL) {
+		deadline_no_memory(run);
+		return (NULL);
 	}
-	(*call)->run = run;
-	(*call)->id = run->last_call = id;
-	memcpy((*call)->tool, name.p, name.len);
-	if (RB_INSERT(calls_by_id, &run->calls, *call) != NULL)
+	call->run = run;
+	call->id = id;
+	memcpy(call->tool, name.p, name.len);
+	if (RB_INSERT(calls_by_id, &run->calls, call) != NULL)
 		fatalx("two calls have one id");
 	run->open_calls++;
-	return (0);
-}
-
-static void
-call_relay(struct call *call, struct provider *provider, struct span args)
-{
-	call->provider = provider;
-	call->serial = ++provider->last_serial;
-	call->started_us = loop_now_us();
-	RB_INSERT(calls_by_serial, &provider->calls, call);
-	provider->ops->relay(call, args);
-}
-
-static const char *
-call_objection(const struct call *call, const struct provider *provider)
-{
-	const struct run *run = call->run;
-
-	if (provider->ops == NULL)
-		return ("there is no such tool");
-	if (!call_allowed(run, call->tool))
-		return ("this tool is not allowed");
-	if (run->relayed >= run->limits[LIMIT_CALLS])
-		return ("the run has used up its tool calls");
-	return (NULL);
-}
-
-int
-call_request(struct run *run, struct imsg *imsg)
-{
-	struct provider *provider;
-	const char *objection;
-	struct call *call;
-	struct span name;
-	uint32_t len;
-	char *copy;
-	int code;
-
-	if (run->job.kind != JOB_EXECUTE ||
-	    imsg_get_buf(imsg, &len, sizeof(len)) == -1 ||
-	    imsg->data.len > run->job.message - ENVELOPE_ROOM ||
-	    imsg_get_span(imsg, &name, len) == -1 ||
-	    scan_check(&imsg->data, SCAN_COMPACT, NULL) == -1 ||
-	    call_open(run, imsg->hdr.id, name, &call) == -1)
-		return (-1);
-	if (call == NULL)
-		return (0);
-	if ((provider = mcp_provider(call->tool, 0)) == NULL)
-		provider = &run->conn->provider;
-	objection = call_objection(call, provider);
-	if (objection == NULL && provider == &run->conn->provider &&
-	    run->conn->finished) {
-		run_abort(run, OUTCOME_CANCELLED, RUN_NO_ANSWERS);
-		return (0);
-	}
-	if ((copy = strdup(call->tool)) == NULL) {
-		run_abort(run, OUTCOME_MEMORY, RUN_BROKER_MEMORY);
-		return (0);
-	}
-	call->number = run->relayed + run->denied + 1;
-	free(run->history[call->number % RUN_HISTORY].tool);
-	run->history[call->number % RUN_HISTORY].tool = copy;
-	run->history[call->number % RUN_HISTORY].state = CALL_UNKNOWN;
-
-	/* Denials cost a program nothing, so their records have a bound. */
-	code = ERROR_DENIED;
-	if ((objection == NULL ||
-		run->denied < run->limits[LIMIT_CALLS] + RUN_HISTORY) &&
-	    audit_call(call, imsg->data, objection == NULL) == -1 &&
-	    objection == NULL) {
-		code = ERROR_UNAVAILABLE;
-		objection = AUDIT_FAILED;
-	}
-	if (objection != NULL) {
-		run->denied++;
-		metrics.tool_calls_denied++;
-		call_fail(call, CALL_ERROR, code, objection);
-	} else {
-		run->relayed++;
-		metrics.tool_calls++;
-		call_relay(call, provider, imsg->data);
-	}
-	return (0);
-}
-
-int
-call_list(struct run *run, struct imsg *imsg)
-{
-	struct provider *provider;
-	struct call *call;
-
-	if (call_open(run, imsg->hdr.id, imsg->data, &call) == -1)
-		return (-1);
-	if (call == NULL)
-		return (0);
-	call->listing = 1;
-	if ((provider = mcp_provider(call->tool, 1)) == NULL)
-		call_fail(call, CALL_ERROR, ERROR_DENIED,
-		    "there is no such server");
-	else
-		call_relay(call, provider, SPAN("{}"));
-	return (0);
-}
-
-static void
-call_cancel(struct call *call)
-{
-	if (call->provider != NULL)
-		call->provider->ops->withdraw(call);
-	call_free(call, CALL_UNKNOWN);
-}
-
-int
-call_withdraw(struct run *run, struct imsg *imsg)
-{
-	struct call key = { .id = imsg->hdr.id }, *call;
-
-	if ((call = RB_FIND(calls_by_id, &run->calls, &key)) != NULL)
-		call_cancel(call);
-	return (imsg->hdr.id <= run->last_call || run->ending ? 0 : -1);
-}
-
-void
-call_withdraw_all(struct run *run)
-{
-	struct call *call, *next;
-
-	RB_FOREACH_SAFE(call, calls_by_id, &run->calls, next)
-		call_cancel(call);
+	return (call);
 }
 
 struct call *
+call_by_id(struct run *run, uint32_t id)
+{
+	struct call key = { .id = id };
+
+	return (RB_FIND(calls_by_id, &run->calls, &key));
+}
+
+/* The run's open calls, oldest first, starting from NULL. */
+struct call *
+call_after(struct run *run, struct call *call)
+{
+	if (call == NULL)
+		return (RB_MIN(calls_by_id, &run->calls));
+	return (RB_NEXT(calls_by_id, &run->calls, call));
+}
+
+static void
+call_tell(const struct call *call, int type, struct span data)
+{
+	channel_send(&call->run->executor->channel, type, call->id, -1, data.p,
+	    data.len);
+}
+
+/* It waits in brokerd, so the program's own timeout for it must not run. */
+void
+call_hold(struct call *call)
+{
+	if (!call->held)
+		call_tell(call, IMSG_HELD, NO_SPAN);
+	call->held = 1;
+}
+
+void
+call_sent(struct call *call)
+{
+	if (call->held)
+		call_tell(call, IMSG_SENT, NO_SPAN);
+	call->held = 0;
+	call->stage = STAGE_SENT;
+}
+
+/* The string is checked JSON.  It is for the answer that comes next. */
+void
+call_remark(struct call *call, struct span string)
+{
+	if (string.len <= NOTE_MAX)
+		call_tell(call, IMSG_REMARK, string);
+}
+
+void
+call_attach(struct call *call, struct provider *provider)
+{
+	call->provider = provider;
+	call->serial = ++provider->last_serial;
+	RB_INSERT(calls_by_serial, &provider->calls, call);
+}
+
+static void
+call_detach(struct call *call)
+{
+	if (call->provider != NULL)
+		RB_REMOVE(calls_by_serial, &call->provider->calls, call);
+	call->provider = NULL;
+}
+
+/* Its provider has the list of tools now, and has forgotten the call. */
+void
+call_retry(struct call *call)
+{
+	call_detach(call);
+	call->stage = STAGE_NEW;
+	call->retry(call);
+}
+
+/* Only a call that has gone out can be answered. */
+struct call *
 call_find(struct provider *provider, uint64_t serial)
 {
-	struct call key = { .serial = serial };
+	struct call key = { .serial = serial }, *call;
 
-	return (RB_FIND(calls_by_serial, &provider->calls, &key));
+	call = RB_FIND(calls_by_serial, &provider->calls, &key);
+	if (call == NULL || call->stage != STAGE_SENT)
+		return (NULL);
+	return (call);
 }
 
 /* The provider's open calls, oldest first, starting from NULL. */
@@ -241,72 +174,277 @@ call_next(struct provider *provider, struct call *call)
 	return (RB_NEXT(calls_by_serial, &provider->calls, call));
 }
 
+/* NULL if the client serves the tool, or nobody. */
+static const char *
+call_server(const struct call *call)
+{
+	const struct provider *provider = provider_of_tool(call->tool);
+
+	return (provider == NULL ? NULL : provider->name);
+}
+
+/* Counts its verdict in the metrics, once it is known whether it is relayed. */
+void
+call_count(const struct call *call, int relayed)
+{
+	metrics_call_judged(call->run->client->name, call_server(call),
+	    call->verdict, relayed);
+}
+
+/* Writes its record, given the members that the verdict decides. */
+enum audit_result
+call_record(struct call *call, struct record_call *record,
+    struct audit_waiter *waiter)
+{
+	static const char
+	    *const modes[] = { [CALL_RAW] = "raw", [CALL_ITEMS] = "items" };
+	struct run *run = call->run;
+
+	call->verdict = record->verdict;
+	if (!record->allowed)
+		call_count(call, 0);
+
+	/* Refusals cost a program nothing, so their records have a bound. */
+	if (!record->allowed &&
+	    run->denied >= run->limits[LIMIT_CALLS] + RUN_HISTORY)
+		return (AUDIT_DONE);
+	record->number = call->number;
+	record->tool = call->tool;
+	record->server = call_server(call);
+	record->args = call->args;
+	record->mode = modes[call->mode];
+	record->read_only = call->described.read_only;
+	call->recorded = 1;
+	return (record_call(&run->trail, record, waiter));
+}
+
+static int
+call_was_relayed(const struct call *call)
+{
+	return (call->stage == STAGE_RELAYED || call->stage == STAGE_SENT);
+}
+
+/* A call that ends before its verdict is still on the record. */
 static void
-call_reply(struct call *call, int type, struct span json, enum call_state state)
+call_record_unjudged(struct call *call)
 {
-	if (json.len > call->run->job.message) {
-		call_fail(call, state, ERROR_TOO_LARGE,
-		    "the answer is larger than the message limit");
-		return;
+	struct record_call record = { .verdict = "block",
+		.reason = "it ended before it could be judged" };
+
+	if (call->stage == STAGE_IN_LINE || call->stage == STAGE_ASKING) {
+		record.verdict = "ask";
+		record.reason = "it ended before it was approved";
 	}
-	channel_send(&call->run->executor->channel, type, call->id, -1, json.p,
-	    json.len);
-	call_free(call, state);
+	(void)call_record(call, &record, NULL);
 }
 
-/* With checked JSON, as call_error. */
-void
-call_answer(struct call *call, struct span result)
+/* Enters a tool call's end in the run's counts and the log. */
+static void
+call_account(struct call *call, struct record_outcome *outcome,
+    enum call_state state)
 {
-	call_reply(call, IMSG_ANSWER, result, CALL_OK);
+	struct run *run = call->run;
+
+	if (call->verdict == NULL) {
+		call_record_unjudged(call);
+		run->denied++;
+	}
+	run->totals[state]++;
+	if (run->numbered - call->number < RUN_HISTORY)
+		run->history[call->number % RUN_HISTORY].state = state;
+
+	outcome->number = call->number;
+	outcome->state = call_state_name(state);
+	outcome->relayed = call_was_relayed(call);
+	if (outcome->relayed) {
+		outcome->duration_us = loop_now_us() - call->started_us;
+		metrics_call_ended(run->client->name, call_server(call),
+		    outcome->state, outcome->duration_us);
+	}
+	if (call->recorded)
+		record_outcome(&run->trail, outcome);
 }
 
-void
-call_error(struct call *call, struct span error)
+static void
+call_free(struct call *call)
 {
-	call_reply(call, IMSG_ERROR, error, CALL_ERROR);
+	struct run *run = call->run;
+
+	audit_forget(&call->waiter);
+	call_detach(call);
+	RB_REMOVE(calls_by_id, &run->calls, call);
+	run->open_calls--;
+	buf_free(&call->own_args);
+	buf_free(&call->refusal);
+	free(call);
+
+	/* A run that has failed waits for no more than its last call. */
+	if (run->must_end && !run->ending && run->open_calls == 0)
+		loop_soon(&run->timer);
+}
+
+/*
+ * A call that failed may be made again.  So may one whose state is unknown,
+ * once a resumed run has been told so.
+ */
+static int
+call_is_to_be_remembered(const struct call *call, enum call_state state)
+{
+	if (call->resumed)
+		return (state != CALL_UNKNOWN);
+	return (state != CALL_ERROR);
+}
+
+/* The result is absent unless it succeeded, and the error unless it failed. */
+static void
+call_end(struct call *call, enum call_state state, struct span result,
+    struct span error)
+{
+	struct record_outcome outcome = { .result = result, .error = error };
+
+	if (call->number != 0)
+		call_account(call, &outcome, state);
+	if (call->deed != NULL && call_is_to_be_remembered(call, state))
+		journal_keep(call->run->journal, call->deed, call->kept);
+	else if (call->deed != NULL)
+		journal_drop(call->run->journal, call->deed);
+	call_free(call);
+}
+
+/* Answers wait here while a program computes, so they count as its memory. */
+static void
+call_deliver(const struct call *call, int type, struct span data)
+{
+	struct run *run = call->run;
+
+	if (imsgbuf_queuelen(&run->executor->channel.ibuf) + data.len >
+	    run->limits[LIMIT_MEMORY])
+		deadline_end(run, OUTCOME_MEMORY, ANSWERS_PILE_UP);
+	else
+		call_tell(call, type, data);
+}
+
+/* A JSON-RPC error object.  The reason may be NULL. */
+void
+call_write_error(struct buf *buf, int code, const char *message,
+    const char *reason)
+{
+	writer_object(buf, NULL);
+	writer_int(buf, "code", code);
+	writer_string(buf, "message", message);
+	if (reason != NULL) {
+		writer_object(buf, "data");
+		writer_string(buf, "reason", reason);
+		writer_object_end(buf);
+	}
+	writer_object_end(buf);
+}
+
+/* Fails a question of the executor's.  It frees the error. */
+void
+call_tell_error(struct run *run, uint32_t id, struct buf *error)
+{
+	if (error->failed)
+		deadline_no_memory(run);
+	else
+		channel_send(&run->executor->channel, IMSG_ERROR, id, -1,
+		    buf_peek(error).p, buf_len(error));
+	buf_free(error);
 }
 
 void
 call_fail(struct call *call, enum call_state state, int code,
     const char *message)
 {
-	struct buf buf = { 0 };
+	struct buf error = { 0 };
 
-	buf_puts(&buf, "{");
-	envelope_error_members(&buf, code, message);
-	buf_puts(&buf, "}");
-	call_reply(call, IMSG_ERROR,
-	    buf.failed || buf_len(&buf) > call->run->job.message ?
-		SPAN("{\"code\":-32603,\"message\":\"the call failed\"}") :
-		buf_peek(&buf),
-	    state);
-	buf_free(&buf);
+	call_write_error(&error, code, message, NULL);
+	if (error.failed) {
+		deadline_no_memory(call->run);
+		call_end(call, state, NO_SPAN, NO_SPAN);
+	} else {
+		call_deliver(call, IMSG_ERROR, buf_peek(&error));
+		call_end(call, state, NO_SPAN, buf_peek(&error));
+	}
+	buf_free(&error);
+}
+
+/* Fails the call, if the executor would not take so long an answer. */
+static int
+call_fail_if_too_large(struct call *call, struct span answer,
+    enum call_state state)
+{
+	/* A list of tools is bounded by its provider, and by the memory. */
+	if (call->listing || answer.len <= call->run->job.message)
+		return (0);
+	call_fail(call, state, ERROR_TOO_LARGE,
+	    "the answer is larger than the message limit");
+	return (1);
+}
+
+/* Ends it with a result that is fresh, or from the journal. */
+void
+call_succeed(struct call *call, struct span result)
+{
+	if (call_fail_if_too_large(call, result, CALL_OK))
+		return;
+	if (call->listing)
+		record_listing(&call->run->trail, call->tool, result);
+	else
+		policy_learn(engine_policy, call->run->standing,
+		    &call->described, result);
+	call_deliver(call, IMSG_ANSWER, result);
+	call_end(call, CALL_OK, result, NO_SPAN);
+}
+
+void
+call_answer(struct call *call, struct span result)
+{
+	call->kept = result;
+	call_succeed(call, result);
+}
+
+/* With the text of a stored program, which the executor then runs. */
+void
+call_bytes(struct call *call, struct span bytes)
+{
+	if (call_fail_if_too_large(call, bytes, CALL_ERROR))
+		return;
+	record_stored_program(&call->run->trail, call->tool, bytes);
+	call_deliver(call, IMSG_BYTES, bytes);
+	call_end(call, CALL_OK, NO_SPAN, NO_SPAN);
+}
+
+void
+call_error(struct call *call, struct span error)
+{
+	if (call_fail_if_too_large(call, error, CALL_ERROR))
+		return;
+	call_deliver(call, IMSG_ERROR, error);
+	call_end(call, CALL_ERROR, NO_SPAN, error);
+}
+
+/* A tool cannot have acted on a call that never went out. */
+static enum call_state
+call_state_if_lost(const struct call *call)
+{
+	return (call->stage == STAGE_SENT ? CALL_UNKNOWN : CALL_ERROR);
 }
 
 void
 call_fail_all(struct provider *provider, int code, const char *message)
 {
-	struct call *call, *next;
+	struct call *call;
 
-	RB_FOREACH_SAFE(call, calls_by_serial, &provider->calls, next)
-		call_fail(call, CALL_UNKNOWN, code, message);
+	while ((call = call_next(provider, NULL)) != NULL)
+		call_fail(call, call_state_if_lost(call), code, message);
 }
 
-/* The last calls, oldest first, as a JSON array. */
+/* Nobody waits for its answer any more. */
 void
-call_write_history(struct buf *buf, const struct run *run)
+call_cancel(struct call *call)
 {
-	static const char *const states[] = { "unknown", "ok", "error" };
-	uint64_t last = run->relayed + run->denied;
-	uint64_t first = last > RUN_HISTORY ? last - RUN_HISTORY + 1 : 1, i;
-
-	buf_puts(buf, "[");
-	for (i = first; i <= last; i++) {
-		buf_puts(buf, i == first ? "{\"tool\":" : ",{\"tool\":");
-		quote_string(buf, run->history[i % RUN_HISTORY].tool);
-		buf_printf(buf, ",\"state\":\"%s\"}",
-		    states[run->history[i % RUN_HISTORY].state]);
-	}
-	buf_puts(buf, "]");
+	if (call->provider != NULL)
+		call->provider->ops->withdraw(call);
+	call_end(call, call_state_if_lost(call), NO_SPAN, NO_SPAN);
 }

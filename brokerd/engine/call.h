@@ -1,64 +1,101 @@
 #ifndef CALL_H
 #define CALL_H
 
+#include <bsd/sys/queue.h>
 #include <bsd/sys/tree.h>
 
 #include "imsg.h"
 #include "proto.h"
+#include "provider.h"
+#include "record.h"
 
 struct run;
-struct provider;
 
-/* A tool call, or with "listing" a request for a server's tools. */
-struct call {
-	RB_ENTRY(call) by_id, by_serial;
-	struct run *run;
-	struct provider *provider;
-	uint32_t id;	 /* the executor's */
-	uint64_t serial; /* the provider's: its JSON-RPC id */
-	uint64_t number; /* its place in the run's history, from 1 */
-	uint64_t started_us;
-	int listing;
-	char tool[]; /* the whole name; of a listing, the server's */
-};
-RB_HEAD(calls_by_id, call);
-RB_HEAD(calls_by_serial, call);
-
-/* Who serves tools: a client or a tool server.  relay may answer at once. */
-struct provider_ops {
-	void (*relay)(struct call *, struct span); /* compact arguments */
-	void (*withdraw)(struct call *);	   /* it is freed after */
+/* What the program wants of a server's result. */
+enum call_mode {
+	CALL_PLAIN,
+	CALL_RAW,
+	CALL_ITEMS
 };
 
-struct provider {
-	const struct provider_ops *ops;
-	void *arg;
-	struct calls_by_serial calls;
-	uint64_t last_serial;
+enum call_stage {
+	STAGE_NEW,
+	STAGE_AWAITING,	 /* its provider's list of tools */
+	STAGE_IN_LINE,	 /* behind another question of its run */
+	STAGE_ASKING,	 /* for an approval */
+	STAGE_RECORDING, /* the audit log is not ready for it */
+	STAGE_RELAYED,	 /* its provider has it, and has not sent it */
+	STAGE_SENT
 };
 
+/* How it ended.  CALL_UNKNOWN: the tool may or may not have acted. */
 enum call_state {
 	CALL_UNKNOWN,
 	CALL_OK,
-	CALL_ERROR
+	CALL_ERROR,
+	CALL_STATES
 };
 
-/* From the executor. */
-int call_request(struct run *, struct imsg *);
-int call_list(struct run *, struct imsg *);
-int call_withdraw(struct run *, struct imsg *);
+/* A tool call, or with "listing" a request for a provider's tools. */
+struct call {
+	RB_ENTRY(call) by_id, by_serial;
+	TAILQ_ENTRY(call) in_line;
+	struct run *run;
+	struct provider *provider; /* NULL while it waits for anyone else */
+	void *provider_data;	   /* the provider's own */
+	uint32_t id;		   /* the executor's */
+	uint64_t serial;	   /* the provider's, from 1; never reused */
+	uint64_t number;	   /* its place in the run's history, from 1 */
+	uint64_t started_us;	   /* when it was relayed */
+	enum call_mode mode;
+	enum call_stage stage;
+	struct policy_tool described; /* for the policy */
+	void (*retry)(struct call *call);
+	struct audit_waiter waiter;
+	const char *verdict; /* in its record; NULL until it has one */
+	int listing, recorded, resumed;
+	int approved; /* under the rule that follows */
+	uint64_t approved_rule;
+	struct buf refusal;  /* its error, while its record waits */
+	int held;	     /* the executor was told IMSG_HELD */
+	struct span args;    /* until it is relayed; compact JSON */
+	struct buf own_args; /* their copy, if it had to wait */
+	struct deed *deed;   /* its entry in the run's journal, or NULL */
+	struct span kept;    /* the fresh result, for that entry */
+	char tool[];	     /* the whole name; of a listing, the provider's */
+};
+RB_HEAD(calls_by_id, call);
 
-/* From the provider.  The last four free the call. */
-struct call *call_find(struct provider *, uint64_t);
-struct call *call_next(struct provider *, struct call *);
-void call_answer(struct call *, struct span);
-void call_error(struct call *, struct span);
-void call_fail(struct call *, enum call_state, int, const char *);
-void call_fail_all(struct provider *, int, const char *);
+/* For gate.c. */
+int call_claim_id(struct run *run, uint32_t id);
+struct call *call_new(struct run *run, uint32_t id, struct span name);
+struct call *call_by_id(struct run *run, uint32_t id);
+struct call *call_after(struct run *run, struct call *call);
+void call_hold(struct call *call);
+void call_attach(struct call *call, struct provider *provider);
+enum audit_result call_record(struct call *call, struct record_call *record,
+    struct audit_waiter *waiter);
+void call_count(const struct call *call, int relayed);
+void call_succeed(struct call *call, struct span result);
+void call_cancel(struct call *call);
+void call_write_error(struct buf *buf, int code, const char *message,
+    const char *reason);
+void call_tell_error(struct run *run, uint32_t id, struct buf *error);
+const char *call_state_name(enum call_state state);
 
-int call_name_valid(struct span);
-int call_allowed(const struct run *, const char *);
-void call_withdraw_all(struct run *);
-void call_write_history(struct buf *, const struct run *);
+/* For providers.  call_find gives only a call that was sent. */
+struct call *call_find(struct provider *provider, uint64_t serial);
+struct call *call_next(struct provider *provider, struct call *call);
+void call_retry(struct call *call);
+void call_sent(struct call *call);
+void call_remark(struct call *call, struct span string);
+
+/* These free the call.  They take checked JSON, but for call_bytes. */
+void call_answer(struct call *call, struct span result);
+void call_bytes(struct call *call, struct span bytes);
+void call_error(struct call *call, struct span error);
+void call_fail(struct call *call, enum call_state state, int code,
+    const char *message);
+void call_fail_all(struct provider *provider, int code, const char *message);
 
 #endif

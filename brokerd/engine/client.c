@@ -1,52 +1,118 @@
-/* Who a connection is, and what the policy lets it do.  Frontend. */
+/* Who a peer is: the client that its credential names. */
 
 #include <bsd/string.h>
-#include <fnmatch.h>
 #include <openssl/crypto.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "client.h"
-#include "frontend.h"
 
 static LIST_HEAD(, client) clients = LIST_HEAD_INITIALIZER(clients);
 
-static int
-client_fits(const struct client_conf *client, const struct credential *shown)
+static const struct token_conf *
+client_find_token(const struct credential *shown)
 {
-	if (shown->kind == BY_UID)
-		return (client->user[0] != '\0' && client->uid == shown->uid);
-	return (shown->kind == BY_TOKEN && client->token_file[0] != '\0' &&
-	    CRYPTO_memcmp(client->token_digest, shown->digest, DIGEST_LEN) ==
-		0);
+	const struct token_conf *found = NULL;
+	int i;
+
+	if (shown->kind != BY_TOKEN)
+		return (NULL);
+	/* No early end: the time must not depend on the token. */
+	for (i = 0; i < conf->ntokens; i++)
+		if (CRYPTO_memcmp(conf->tokens[i].digest, shown->digest,
+			DIGEST_LEN) == 0)
+			found = &conf->tokens[i];
+	return (found);
+}
+
+static const char *
+client_name_by_token(const struct credential *shown)
+{
+	const struct token_conf *token = client_find_token(shown);
+
+	if (token == NULL || token->client == TOKEN_METRICS)
+		return (NULL);
+	return (conf->clients[token->client].name);
+}
+
+static int
+client_line_has_uid(int index, uid_t uid)
+{
+	const struct client_conf *line = &conf->clients[index];
+
+	return (line->user[0] != '\0' && line->uid == uid);
+}
+
+static const char *
+client_name_by_uid(uid_t uid)
+{
+	int i;
+
+	for (i = 0; i < conf->nclients; i++)
+		if (client_line_has_uid(i, uid))
+			return (conf->clients[i].name);
+	return (NULL);
+}
+
+static const char *
+client_name_by_listener(const struct credential *shown)
+{
+	int i;
+
+	for (i = 0; i < conf->nlisteners; i++)
+		if (conf->listeners[i].no_auth &&
+		    conf->listeners[i].port == shown->port &&
+		    strcmp(conf->listeners[i].address, shown->address) == 0)
+			return ("anonymous");
+	return (NULL);
 }
 
 /* The name that a credential has under the configuration in force. */
 int
 client_identify(const struct credential *shown, char name[CONFIG_NAME_MAX])
 {
-	const char *found = shown->kind == BY_STDIO ? "stdio" : NULL;
-	const struct listen_conf *lc;
-	int i;
+	const char *found = NULL;
 
-	/* No early end: the time must not depend on the token. */
-	for (i = 0; i < conf->nclients; i++)
-		if (client_fits(&conf->clients[i], shown))
-			found = conf->clients[i].name;
-	for (i = 0; shown->kind == BY_LISTENER && i < conf->nlisteners; i++) {
-		lc = &conf->listeners[i];
-		if (lc->no_auth && lc->port == shown->port &&
-		    strcmp(lc->address, shown->address) == 0)
-			found = "anonymous";
-	}
-	if (found != NULL)
-		(void)strlcpy(name, found, CONFIG_NAME_MAX);
-	else if (shown->kind == BY_UID)
+	switch (shown->kind) {
+	case BY_NOTHING:
+		break;
+	case BY_STDIO:
+		found = "stdio";
+		break;
+	case BY_UID:
+		if ((found = client_name_by_uid(shown->uid)) != NULL)
+			break;
 		(void)snprintf(name, CONFIG_NAME_MAX, "uid:%u", shown->uid);
-	else
+		return (0);
+	case BY_TOKEN:
+		found = client_name_by_token(shown);
+		break;
+	case BY_LISTENER:
+		found = client_name_by_listener(shown);
+		break;
+	}
+	if (found == NULL)
 		return (-1);
+	(void)strlcpy(name, found, CONFIG_NAME_MAX);
 	return (0);
+}
+
+/* Any client may, and so may a token that is good for nothing else. */
+int
+client_may_read_metrics(const struct credential *shown)
+{
+	char name[CONFIG_NAME_MAX];
+
+	return (client_find_token(shown) != NULL ||
+	    client_identify(shown, name) == 0);
+}
+
+/* Does its "client" line name this user? */
+int
+client_has_uid(const struct client *client, uid_t uid)
+{
+	return (client->index != EVERY_CLIENT &&
+	    client_line_has_uid(client->index, uid));
 }
 
 static void
@@ -61,9 +127,12 @@ client_configure(struct client *client)
 			client->index = i;
 			client->limits = conf->clients[i].limits;
 		}
+	if (client->connections == 0)
+		client->named = client->index != EVERY_CLIENT;
+	client->policy.removed = client->named && client->index == EVERY_CLIENT;
 }
 
-/* For one more connection. */
+/* For a new connection.  NULL if memory is short. */
 struct client *
 client_get(const char *name)
 {
@@ -76,22 +145,13 @@ client_get(const char *name)
 		if ((client = calloc(1, sizeof(*client))) == NULL)
 			return (NULL);
 		(void)strlcpy(client->name, name, sizeof(client->name));
+		client->policy.name = client->name;
 		TAILQ_INIT(&client->queue);
-		client_configure(client);
-		client->named = client->index != EVERY_CLIENT;
+		TAILQ_INIT(&client->idle_sessions);
 		LIST_INSERT_HEAD(&clients, client, entry);
 	}
-	client->connections++;
+	client_configure(client);
 	return (client);
-}
-
-void
-client_put(struct client *client)
-{
-	if (--client->connections > 0)
-		return;
-	LIST_REMOVE(client, entry);
-	free(client);
 }
 
 void
@@ -101,45 +161,4 @@ client_reload(void)
 
 	LIST_FOREACH(client, &clients, entry)
 		client_configure(client);
-}
-
-/* The operator's word on a tool, which may be a server's. */
-int
-client_may_call(const struct client *client, const char *tool, int of_server)
-{
-	/* Index 0 is the general list, and 1 the client's own. */
-	int listed[2] = { 0, 0 }, allowed[2] = { 0, 0 }, own, i;
-	const struct rule *rule;
-
-	if (client->named && client->index == EVERY_CLIENT)
-		return (0);
-	for (i = 0, rule = conf->rules; i < conf->nrules; i++, rule++) {
-		own = rule->client != EVERY_CLIENT;
-		if (own && rule->client != client->index)
-			continue;
-		if (rule->kind == RULE_DENY &&
-		    fnmatch(rule->pattern, tool, FNM_CASEFOLD) != FNM_NOMATCH)
-			return (0);
-		if (rule->kind == RULE_ALLOW) {
-			listed[own] = 1;
-			allowed[own] |= fnmatch(rule->pattern, tool, 0) == 0;
-		}
-	}
-	if (listed[0] || listed[1])
-		return (allowed[listed[1]]);
-	return (!of_server || conf->mode != MODE_DAEMON);
-}
-
-int
-client_origin_allowed(struct span origin)
-{
-	const struct rule *rule;
-	int i;
-
-	for (i = 0, rule = conf->rules; i < conf->nrules; i++, rule++)
-		if (rule->kind == RULE_ORIGIN &&
-		    strlen(rule->pattern) == origin.len &&
-		    strncasecmp(rule->pattern, origin.p, origin.len) == 0)
-			return (1);
-	return (0);
 }

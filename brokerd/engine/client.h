@@ -4,40 +4,50 @@
 #include <bsd/sys/queue.h>
 #include <netinet/in.h>
 
-#include "config.h"
+#include "engine.h"
+#include "policy/policy.h"
 
-/* An identity, for as long as it has a connection. */
+/* An identity.  It outlives its connections, since its counts must. */
 struct client {
 	LIST_ENTRY(client) entry;
 	char name[CONFIG_NAME_MAX];
-	int named; /* by a "client" line, now or once */
+	int named; /* by a "client" line, now or when it connected */
 	int index; /* in the configuration, or EVERY_CLIENT */
 	struct limits limits;
-	uint64_t connections, running, waiting;
+	struct policy_client policy;
+	uint64_t connections;
+
+	/* queue.c */
+	uint64_t running, waiting;
 	TAILQ_ENTRY(client) turn; /* among those with a waiting run */
-	TAILQ_HEAD(, conn) queue; /* its connections with one */
+	TAILQ_HEAD(, peer) queue; /* its peers with one */
+
+	/* session.c and quota.c */
+	TAILQ_HEAD(, session) idle_sessions; /* the longest idle comes first */
+	uint64_t sessions, stored_bytes;
 };
 
-/* What a connection showed, kept to be judged again after a reload. */
+enum credential_kind {
+	BY_NOTHING,
+	BY_STDIO,
+	BY_UID,
+	BY_TOKEN,
+	BY_LISTENER
+};
+
+/* What a peer showed, kept to be judged again after a reload. */
 struct credential {
-	enum {
-		BY_NOTHING,
-		BY_STDIO,
-		BY_UID,
-		BY_TOKEN,
-		BY_LISTENER
-	} kind;
+	enum credential_kind kind;
 	uid_t uid;
 	unsigned char digest[DIGEST_LEN]; /* of the token */
 	char address[INET6_ADDRSTRLEN];	  /* of the listener */
 	int port;
 };
 
-int client_identify(const struct credential *, char[CONFIG_NAME_MAX]);
-struct client *client_get(const char *);
-void client_put(struct client *);
+int client_identify(const struct credential *shown, char name[CONFIG_NAME_MAX]);
+struct client *client_get(const char *name);
 void client_reload(void);
-int client_may_call(const struct client *, const char *, int);
-int client_origin_allowed(struct span);
+int client_may_read_metrics(const struct credential *shown);
+int client_has_uid(const struct client *client, uid_t uid);
 
 #endif

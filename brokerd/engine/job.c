@@ -1,122 +1,295 @@
-/* Checks a request, and makes of it what an executor is sent.  Frontend. */
+/* Checks a request, and makes of it what an executor is sent. */
 
-#include <stdio.h>
-#include <stdlib.h>
+#include <bsd/stdlib.h>
+#include <ctype.h>
 #include <string.h>
 
-#include "frontend.h"
 #include "job.h"
-#include "mcp.h"
+#include "listing.h"
+#include "name.h"
 #include "scan.h"
+#include "writer.h"
 
+#define BAD_TOOLS                                                             \
+	"params.tools must be a list of names, or of objects with a name; a " \
+	"name is 1 to 256 bytes with no control character"
+
+/* An item of "tools" is a name, or an object with one. */
 static int
-job_compare(const void *a, const void *b)
+job_tool_name(struct span tool, char name[TOOL_NAME_MAX + 1])
 {
-	return (strcmp(*(char *const *)a, *(char *const *)b));
+	if (scan_kind(tool) == SCAN_OBJECT)
+		tool = scan_get(tool, "name");
+	if (scan_copy(tool, name, TOOL_NAME_MAX + 1) == -1 ||
+	    !name_is_valid((struct span){ name, strlen(name) }))
+		return (-1);
+	return (0);
 }
 
-/* Adds PART_TOOLS, and notes the names. */
+static enum tool_kind
+job_tool_kind(struct span tool)
+{
+	struct span hint =
+	    scan_get(scan_get(tool, "annotations"), "readOnlyHint");
+
+	return (scan_kind(hint) == SCAN_TRUE ? TOOL_READ_ONLY : TOOL_WRITES);
+}
+
 static int
-job_add_tools(struct run *run, struct span tools)
+job_compare_tools(const void *a, const void *b)
+{
+	return (strcmp(((const struct run_tool *)a)->name,
+	    ((const struct run_tool *)b)->name));
+}
+
+/* Sorts them.  A tool that is listed twice writes if either entry says so. */
+static void
+job_sort_tools(struct run *run)
+{
+	struct run_tool *tools = run->tools;
+	size_t i, count = 0;
+
+	qsort(tools, run->ntools, sizeof(*tools), job_compare_tools);
+	for (i = 0; i < run->ntools; i++) {
+		if (count == 0 ||
+		    job_compare_tools(&tools[count - 1], &tools[i]) != 0)
+			tools[count++] = tools[i];
+		else if (tools[i].kind == TOOL_WRITES)
+			tools[count - 1].kind = TOOL_WRITES;
+	}
+	run->ntools = count;
+}
+
+static int
+job_index_tools(struct run *run, struct span tools, const char **why)
 {
 	char name[TOOL_NAME_MAX + 1];
-	struct span tool, string;
-	size_t count = 0;
+	struct span rest = tools, tool;
+	const char *next;
+	size_t i;
 
-	buf_puts(&run->parts, "[");
-	while (scan_next(&tools, NULL, &tool)) {
-		string = scan_kind(tool) == SCAN_OBJECT ?
-		    scan_get(tool, "name") :
-		    tool;
-		if (scan_copy(string, name, sizeof(name)) == -1 ||
-		    !call_name_valid((struct span){ name, strlen(name) }))
-			return (-1);
+	*why = BAD_TOOLS;
+	if (scan_kind(tools) != SCAN_ARRAY)
+		return (ERROR_PARAMS);
+	while (scan_next(&rest, NULL, &tool)) {
+		if (job_tool_name(tool, name) == -1)
+			return (ERROR_PARAMS);
 		buf_add(&run->names, name, strlen(name) + 1);
 		run->ntools++;
-		/* A program's attempt is audited; a model is not told of it. */
-		if (run->job.kind != JOB_EXECUTE &&
-		    !client_may_call(run->conn->client, name, 0))
-			continue;
-		if (count++ > 0)
-			buf_puts(&run->parts, ",");
-		buf_span(&run->parts, tool);
 	}
-	buf_puts(&run->parts, "]");
+	*why = RUN_BROKER_MEMORY;
+	if (run->names.failed ||
+	    (run->tools = calloc(run->ntools + 1, sizeof(*run->tools))) == NULL)
+		return (ERROR_UNAVAILABLE);
+	next = run->names.data;
+	for (i = 0; scan_next(&tools, NULL, &tool); i++) {
+		run->tools[i] = (struct run_tool){ next, job_tool_kind(tool) };
+		next += strlen(next) + 1;
+	}
+	job_sort_tools(run);
 	return (0);
 }
 
 static int
-job_index_tools(struct run *run)
+job_are_labels(struct span labels)
 {
-	char *name = run->names.data;
+	struct span key, value;
+
+	if (scan_kind(labels) != SCAN_OBJECT)
+		return (0);
+	while (scan_next(&labels, &key, &value))
+		if (scan_kind(value) != SCAN_STRING)
+			return (0);
+	return (1);
+}
+
+static int
+job_take_labels(struct run *run, struct span labels)
+{
+	if (!scan_is_given(labels))
+		return (0);
+	if (!job_are_labels(labels))
+		return (-1);
+	writer_compact(&run->labels, NULL, labels);
+	return (buf_len(&run->labels) > RUN_LABELS_MAX ? -1 : 0);
+}
+
+/* As W3C Trace Context has it.  A later version may add more after a dash. */
+static int
+job_is_traceparent(const char *text)
+{
+	static const char form[] =
+	    "xx-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx-xxxxxxxxxxxxxxxx-xx";
 	size_t i;
 
-	if (run->names.failed ||
-	    (run->tools = calloc(run->ntools + 1, sizeof(char *))) == NULL)
+	for (i = 0; form[i] != '\0'; i++) {
+		if (form[i] == '-' && text[i] != '-')
+			return (0);
+		if (form[i] == 'x' &&
+		    (!isxdigit((unsigned char)text[i]) ||
+			isupper((unsigned char)text[i])))
+			return (0);
+	}
+	/* Neither the trace's id nor the parent's may be all zeros. */
+	if (strncmp(text, "ff", 2) == 0 || strspn(text + 3, "0") == 32 ||
+	    strspn(text + 36, "0") == 16)
+		return (0);
+	return (
+	    text[i] == '\0' || (text[i] == '-' && strncmp(text, "00", 2) != 0));
+}
+
+/* The standard has a malformed one ignored, so that tracing breaks no work. */
+static void
+job_take_traceparent(struct run *run, struct span string)
+{
+	char text[512];
+
+	if (scan_copy(string, text, sizeof(text)) == 0 &&
+	    job_is_traceparent(text))
+		memcpy(run->traceparent, text, RUN_TRACE_MAX - 1);
+}
+
+/* A replay gives the seed and the clock of the run that it repeats. */
+static int
+job_take_seed(struct run *run, struct span replay)
+{
+	if (!scan_is_given(replay)) {
+		/* JSON readers keep 53 bits of a number. */
+		arc4random_buf(&run->job.seed, sizeof(run->job.seed));
+		run->job.seed >>= 11;
+		return (0);
+	}
+	if (run->peer->credential.kind != BY_STDIO ||
+	    scan_uint(scan_get(replay, "seed"), &run->job.seed) == -1)
 		return (-1);
-	for (i = 0; i < run->ntools; i++, name += strlen(name) + 1)
-		run->tools[i] = name;
-	qsort(run->tools, run->ntools, sizeof(char *), job_compare);
-	return (0);
+	return (scan_uint(scan_get(replay, "clock_ms"), &run->job.clock_ms));
+}
+
+/* What is wrong with the parameters that need no more than a look, or NULL. */
+static const char *
+job_check_options(struct run *run, const struct run_request *request)
+{
+	if (scan_is_given(request->limits) &&
+	    scan_kind(request->limits) != SCAN_OBJECT)
+		return ("params.limits must be an object");
+	if (scan_is_given(request->approve) && !scan_is_bool(request->approve))
+		return ("params.approve must be true or false");
+	if (scan_is_given(request->traceparent) &&
+	    scan_kind(request->traceparent) != SCAN_STRING)
+		return ("params.traceparent must be a string");
+	if (job_take_labels(run, request->labels) == -1)
+		return ("params.labels must be an object of strings, of at "
+			"most 4096 bytes");
+	if (job_take_seed(run, request->replay) == -1)
+		return ("params.replay is for brokerd -i, and needs a seed and "
+			"a clock_ms");
+	return (NULL);
+}
+
+/* Comes first, so that a bad request changes no session. */
+int
+job_check(struct run *run, const struct run_request *request, const char **why)
+{
+	static char fault[256];
+
+	if ((*why = job_check_options(run, request)) != NULL)
+		return (ERROR_PARAMS);
+	*why = fault;
+	if (limit_request(&run->client->limits, request->limits, run->limits,
+		fault, sizeof(fault)) == -1)
+		return (ERROR_PARAMS);
+	run->may_approve = scan_kind(request->approve) == SCAN_TRUE;
+	job_take_traceparent(run, request->traceparent);
+	if (!scan_is_given(request->tools))
+		return (0);
+	return (job_index_tools(run, request->tools, why));
 }
 
 static void
-job_end_part(struct run *run, enum job_part part, size_t *start)
+job_write_tool(struct buf *buf, const struct run *run, struct span tool)
 {
-	run->job.len[part] = buf_len(&run->parts) - *start;
-	*start = buf_len(&run->parts);
+	char name[TOOL_NAME_MAX + 1];
+	struct policy_tool described;
+	const char *words;
+
+	if (job_tool_name(tool, name) == -1)
+		return;
+	described = provider_describe(&run->peer->provider, name,
+	    listing_requested(run, name));
+	words = policy_words(engine_policy, &run->client->policy, &described);
+
+	/* A program's attempt is audited; a model is not told of the tool. */
+	if (words == NULL && run->job.kind == JOB_EXECUTE)
+		words = "";
+	if (words != NULL)
+		listing_write(buf, run, name, words, tool);
 }
 
-/* Returns 0, or a JSON-RPC code and the reason. */
+static void
+job_write_tools(struct buf *buf, const struct run *run, struct span tools)
+{
+	struct span tool;
+
+	if (!scan_is_given(tools))
+		return;
+	writer_array(buf, NULL);
+	while (scan_next(&tools, NULL, &tool))
+		job_write_tool(buf, run, tool);
+	writer_array_end(buf);
+}
+
+static void
+job_write_providers(struct buf *buf)
+{
+	const struct provider *provider;
+
+	if (TAILQ_EMPTY(&provider_all))
+		return;
+	writer_array(buf, NULL);
+	TAILQ_FOREACH(provider, &provider_all, entry)
+		writer_string(buf, NULL, provider->name);
+	writer_array_end(buf);
+}
+
+/* Moves a part that was written on its own to the end of the job. */
+static void
+job_add_part(struct run *run, enum job_part part, struct buf *buf)
+{
+	run->job.len[part] = buf_len(buf);
+	buf_span(&run->parts, buf_peek(buf));
+	if (buf->failed)
+		run->parts.failed = 1;
+	buf_free(buf);
+}
+
 int
 job_build(struct run *run, const struct run_request *request, const char **why)
 {
-	enum scan_kind tools = scan_kind(request->tools);
-	enum scan_kind limits = scan_kind(request->limits);
-	static char fault[256];
-	size_t start = 0;
+	struct buf tools = { 0 }, providers = { 0 };
 
-	*why = "params.limits must be an object";
-	if (limits > SCAN_NULL && limits != SCAN_OBJECT)
-		return (ERROR_PARAMS);
-	*why = fault;
-	if (limit_request(&run->conn->client->limits, request->limits,
-		run->limits, fault, sizeof(fault)) == -1)
-		return (ERROR_PARAMS);
-	run->job = (struct job){ .memory = run->limits[LIMIT_MEMORY],
-		.output = run->limits[LIMIT_OUTPUT],
-		.message = conf->limits.value[LIMIT_MESSAGE],
-		.parallel = run->limits[LIMIT_PARALLEL],
-		.kind = request->kind,
-		.only_servers = run->conn->face->tools == NULL };
+	run->job.memory = run->limits[LIMIT_MEMORY];
+	run->job.output = run->limits[LIMIT_OUTPUT];
+	run->job.message = conf->limits.value[LIMIT_MESSAGE];
+	run->job.parallel = run->limits[LIMIT_PARALLEL];
+	run->job.kind = request->kind;
+	run->job.only_servers = run->peer->kind != PEER_RPC;
+	run->job.has_session = run->session != NULL;
 
 	scan_text(request->text, &run->parts);
-	job_end_part(run, PART_TEXT, &start);
+	run->job.len[PART_TEXT] = buf_len(&run->parts);
 	buf_span(&run->parts, request->input);
-	job_end_part(run, PART_INPUT, &start);
-	*why = "params.tools must be a list of names, or of objects with a "
-	       "name; a name is 1 to 256 bytes with no control character";
-	if (tools > SCAN_NULL &&
-	    (tools != SCAN_ARRAY || job_add_tools(run, request->tools) == -1))
-		return (ERROR_PARAMS);
-	job_end_part(run, PART_TOOLS, &start);
-	mcp_write_servers(&run->parts);
-	job_end_part(run, PART_SERVERS, &start);
+	run->job.len[PART_INPUT] = request->input.len;
+	job_write_tools(&tools, run, request->tools);
+	job_add_part(run, PART_TOOLS, &tools);
+	job_write_providers(&providers);
+	job_add_part(run, PART_SERVERS, &providers);
+	if (scan_is_given(request->request))
+		writer_compact(&run->request, NULL, request->request);
 
 	*why = RUN_BROKER_MEMORY;
-	if (run->parts.failed ||
-	    (tools == SCAN_ARRAY && job_index_tools(run) == -1))
+	if (run->parts.failed || run->labels.failed || run->request.failed)
 		return (ERROR_UNAVAILABLE);
 	return (0);
-}
-
-/* The request's own word on a tool. */
-int
-job_lists_tool(const struct run *run, const char *name)
-{
-	return (run->tools == NULL ||
-	    bsearch(&name, run->tools, run->ntools, sizeof(char *),
-		job_compare) != NULL);
 }
 
 void
@@ -124,5 +297,7 @@ job_free(struct run *run)
 {
 	buf_free(&run->parts);
 	buf_free(&run->names);
+	buf_free(&run->labels);
+	buf_free(&run->request);
 	free(run->tools);
 }

@@ -3,8 +3,12 @@
 
 #include "run.h"
 
-int job_build(struct run *, const struct run_request *, const char **);
-int job_lists_tool(const struct run *, const char *);
-void job_free(struct run *);
+/* These return 0, or a JSON-RPC code and the reason. */
+int job_check(struct run *run, const struct run_request *request,
+    const char **why);
+int job_build(struct run *run, const struct run_request *request,
+    const char **why);
+
+void job_free(struct run *run);
 
 #endif

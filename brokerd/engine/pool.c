@@ -1,6 +1,6 @@
 /*
  * Executors, from the request to the launcher until its report of their
- * death, and the pool of those that wait.  Frontend.
+ * death, and the pool of those that wait.
  */
 
 #include <sys/syscall.h>
@@ -13,28 +13,28 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "frontend.h"
+#include "backoff.h"
+#include "engine.h"
 #include "log.h"
 #include "metrics.h"
 #include "pool.h"
-#include "queue.h"
-#include "run.h"
+#include "writer.h"
 
 #define STARTING_AT_ONCE 16
 #define REFILL_AFTER_MS 1
 #define START_PATIENCE_MS 10000
 #define REPORT_PATIENCE_MS 1000
-#define BACKOFF_FIRST_MS 10
-#define BACKOFF_MOST_MS 500
 #define FAILING_US 2000000 /* without an executor, before runs are refused */
 
 RB_HEAD(executors, executor);
 static struct executors executors;
 static TAILQ_HEAD(, executor) ready = TAILQ_HEAD_INITIALIZER(ready);
 static struct channel launcher;
-static struct event tend, backoff;
+static const struct pool_ops *ops;
+static struct event tend, retry;
+static struct backoff backoff = { .first_ms = 10, .most_ms = 500 };
 static struct budget ceiling;
-static uint64_t starting, unrecorded, backoff_ms, failing_since_us;
+static uint64_t nstarting, nready, nexecutors, unrecorded, failing_since_us;
 static uint32_t landlock_abi;
 static int has_worked;
 static char fault[FAILURE_MAX + 16];
@@ -49,20 +49,28 @@ RB_GENERATE_INTERNAL(executors, executor, by_id, pool_compare,
     __attribute__((unused)) static)
 
 static void
+pool_publish(void)
+{
+	metrics.pool = nready;
+	metrics.executors = nexecutors;
+}
+
+static void
 pool_back_off(struct span why)
 {
+	uint64_t last_ms = backoff.delay_ms;
+
 	(void)snprintf(fault, sizeof(fault), "no sandbox: %.*s", (int)why.len,
 	    why.p);
 	if (failing_since_us == 0)
 		failing_since_us = loop_now_us();
-	if (evtimer_pending(&backoff, NULL))
+	if (evtimer_pending(&retry, NULL))
 		return;
-	if (backoff_ms == 0)
-		backoff_ms = BACKOFF_FIRST_MS;
-	else if (backoff_ms < BACKOFF_MOST_MS &&
-	    (backoff_ms *= 2) >= BACKOFF_MOST_MS)
+	loop_after(&retry, backoff_next(&backoff));
+
+	/* A short failure is not worth a line, and a long one gets only one. */
+	if (backoff.delay_ms == backoff.most_ms && last_ms != backoff.most_ms)
 		log_warnx("%s", fault);
-	loop_after(&backoff, backoff_ms);
 }
 
 /* An executor that never got a run.  At the start, that stops brokerd. */
@@ -81,18 +89,21 @@ pool_on_ready(void *arg, struct imsg *imsg)
 {
 	struct executor *executor = arg;
 
-	starting--;
-	metrics.pool++;
-	executor->channel.state = executor->state = EXEC_READY;
+	nstarting--;
+	nready++;
+	pool_publish();
+	executor->state = EXEC_READY;
+	executor->channel.state = EXEC_READY;
 	/* The newest goes first: the caches still hold some of it. */
 	TAILQ_INSERT_HEAD(&ready, executor, entry);
 	event_del(&executor->timer);
 	landlock_abi = imsg->hdr.id;
-	failing_since_us = backoff_ms = 0;
+	failing_since_us = 0;
+	backoff_reset(&backoff);
 	if (memcmp(&executor->ceiling, &ceiling, sizeof(ceiling)) != 0)
 		pool_retire(executor);
 	if (!has_worked)
-		frontend_sandbox_works();
+		ops->works();
 	has_worked = 1;
 	pool_tend_soon();
 	return (0);
@@ -105,68 +116,39 @@ pool_on_failed(void *arg, struct imsg *imsg)
 	return (0);
 }
 
-/* The handlers of a run's messages take the run. */
-#define FOR_RUN(handler)                                               \
-	static int pool_##handler(void *arg, struct imsg *imsg)        \
-	{                                                              \
-		return (handler(((struct executor *)arg)->run, imsg)); \
-	}
-FOR_RUN(run_output)
-FOR_RUN(run_dropped)
-FOR_RUN(call_request)
-FOR_RUN(call_list)
-FOR_RUN(call_withdraw)
-FOR_RUN(run_result)
-FOR_RUN(run_raised)
-FOR_RUN(run_no_memory)
-
 /* clang-format off */
-/* What an executor may send.  Anything else ends it, and its run. */
+/* What an executor may send before its run.  Anything else ends it. */
 static const struct imsg_rule executor_rules[] = {
-	/* type		  state		 longest	   handler */
-	{ IMSG_READY,	  EXEC_STARTING, 0,		   pool_on_ready },
-	{ IMSG_FAILED,	  EXEC_STARTING, FAILURE_MAX,	   pool_on_failed },
-	{ IMSG_OUTPUT,	  EXEC_RUNNING,	 OUTPUT_CHUNK,	   pool_run_output },
-	{ IMSG_DROPPED,	  EXEC_RUNNING,	 sizeof(uint64_t), pool_run_dropped },
-	{ IMSG_CALL,	  EXEC_RUNNING,	 UP_TO_LIMIT,	   pool_call_request },
-	{ IMSG_LIST,	  EXEC_RUNNING,	 TOOL_NAME_MAX,	   pool_call_list },
-	{ IMSG_WITHDRAW,  EXEC_RUNNING,	 0,		   pool_call_withdraw },
-	{ IMSG_RESULT,	  EXEC_RUNNING,	 UP_TO_LIMIT,	   pool_run_result },
-	{ IMSG_RAISED,	  EXEC_RUNNING,	 UP_TO_LIMIT,	   pool_run_raised },
-	{ IMSG_NO_MEMORY, EXEC_RUNNING,	 0,		   pool_run_no_memory },
+	/* type		state		longest		handler */
+	{ IMSG_READY,	EXEC_STARTING,	0,		pool_on_ready },
+	{ IMSG_FAILED,	EXEC_STARTING,	FAILURE_MAX,	pool_on_failed },
 };
 /* clang-format on */
 
 /* The end of its socket names no cause; the launcher's report will. */
+void
+pool_await_report(struct executor *executor)
+{
+	loop_after(&executor->timer, REPORT_PATIENCE_MS);
+}
+
 static void
 pool_on_closed(void *arg, int error)
 {
 	struct executor *executor = arg;
 
-	metrics.violations += error == EPROTO;
-	if (error == 0 && executor->state == EXEC_READY)
-		pool_failed(executor, SPAN("an executor died in the pool"));
-	else if (error == 0)
-		loop_after(&executor->timer, REPORT_PATIENCE_MS);
-	else if (executor->run == NULL)
+	if (error == EPROTO)
+		metrics.violations++;
+	if (error != 0)
 		pool_failed(executor, SPAN("an executor broke the protocol"));
-	else if (error == EPROTO)
-		run_abort(executor->run, OUTCOME_PROTOCOL,
-		    "the executor broke the protocol");
+	else if (executor->state == EXEC_READY)
+		pool_failed(executor, SPAN("an executor died in the pool"));
 	else
-		run_abort(executor->run, OUTCOME_MEMORY, RUN_BROKER_MEMORY);
-}
-
-static int
-pool_blocked(void *arg)
-{
-	const struct executor *executor = arg;
-
-	return (executor->run != NULL && run_blocked(executor->run));
+		pool_await_report(executor);
 }
 
 static const struct channel_ops executor_ops = { executor_rules,
-	nitems(executor_rules), pool_on_closed, pool_blocked };
+	nitems(executor_rules), pool_on_closed, NULL };
 
 /* It is dead, or as good as dead: its last words come before the verdict. */
 static void
@@ -178,8 +160,8 @@ pool_died(struct executor *executor)
 	channel_drain(&executor->channel);
 	if (executor->state == EXEC_RETIRED)
 		loop_soon(&executor->timer);
-	else if (executor->run != NULL)
-		run_died(executor->run,
+	else if (executor->state == EXEC_RUNNING)
+		ops->died(executor->channel.arg,
 		    executor->fate == REPORTED ? &executor->report : NULL);
 	else if (executor->fate == LOST)
 		pool_retire(executor);
@@ -216,13 +198,14 @@ pool_timer(int fd, short what, void *arg)
 	channel_close(&executor->channel);
 	if (executor->fate == ALIVE)
 		return;
-	if (executor->end.run != 0) {
-		audit_end(&executor->end,
+	if (executor->end.tag.run != 0) {
+		record_end(&executor->end,
 		    executor->fate == REPORTED ? &executor->report : NULL);
 		unrecorded--;
 	}
 	RB_REMOVE(executors, &executors, executor);
-	metrics.executors--;
+	nexecutors--;
+	pool_publish();
 	event_del(&executor->timer);
 	free(executor);
 }
@@ -232,20 +215,21 @@ void
 pool_retire(struct executor *executor)
 {
 	if (executor->state == EXEC_STARTING)
-		starting--;
-	else if (executor->state == EXEC_READY) {
+		nstarting--;
+	if (executor->state == EXEC_READY) {
 		TAILQ_REMOVE(&ready, executor, entry);
-		metrics.pool--;
-	} else if (executor->state == EXEC_RUNNING)
-		unrecorded += executor->end.run != 0;
+		nready--;
+		pool_publish();
+	}
+	if (executor->state == EXEC_RUNNING && executor->end.tag.run != 0)
+		unrecorded++;
 	executor->state = EXEC_RETIRED;
-	executor->run = NULL;
 	executor->channel.stopped = 1;
 	event_del(&executor->timer);
 	loop_soon(&executor->timer);
 
 	/* A refill now would take the core that the client needs. */
-	if (metrics.queued == 0 && metrics.pool > (uint64_t)conf->pool / 2)
+	if (ops->demand() == 0 && nready > (uint64_t)conf->pool / 2)
 		loop_after(&tend, REFILL_AFTER_MS);
 	else
 		pool_tend_soon();
@@ -343,8 +327,9 @@ pool_spawn(void)
 	executor->ceiling = ceiling;
 	loop_timer(&executor->timer, pool_timer, executor);
 	loop_after(&executor->timer, START_PATIENCE_MS);
-	starting++;
-	metrics.executors++;
+	nstarting++;
+	nexecutors++;
+	pool_publish();
 	channel_send(&launcher, IMSG_SPAWN, executor->id, -1, &ceiling,
 	    sizeof(ceiling));
 }
@@ -357,16 +342,19 @@ pool_tend(int fd, short what, void *arg)
 
 	if (launcher.stopped)
 		channel_close(&launcher);
-	queue_dispatch();
-	if (pool_fault() != NULL)
-		queue_refuse_all(fault);
+	ops->dispatch();
 
 	/* Until one comes up, one at a time tells whether any can. */
-	wanted = frontend_draining ? 0 : conf->pool + queue_startable();
-	if (!has_worked || (failing_since_us != 0 && !frontend_draining))
-		wanted = metrics.pool + 1;
-	while (metrics.pool + starting < wanted &&
-	    starting < STARTING_AT_ONCE && !evtimer_pending(&backoff, NULL))
+	if (!has_worked)
+		wanted = nready + 1;
+	else if (engine_draining)
+		wanted = 0;
+	else if (failing_since_us != 0)
+		wanted = nready + 1;
+	else
+		wanted = conf->pool + ops->demand();
+	while (nready + nstarting < wanted && nstarting < STARTING_AT_ONCE &&
+	    !evtimer_pending(&retry, NULL))
 		pool_spawn();
 }
 
@@ -377,10 +365,11 @@ pool_tend_soon(void)
 }
 
 void
-pool_init(void)
+pool_init(const struct pool_ops *scheduler)
 {
+	ops = scheduler;
 	loop_timer(&tend, pool_tend, NULL);
-	loop_timer(&backoff, pool_tend, NULL);
+	loop_timer(&retry, pool_tend, NULL);
 }
 
 /* A socket to a new launcher, or -1 if it was lost on its way. */
@@ -392,7 +381,16 @@ pool_launcher(int fd)
 	if (fd != -1 && channel_open(&launcher, fd, &launcher_ops, NULL) == -1)
 		channel_close(&launcher);
 	imsgbuf_allow_fdpass(&launcher.ibuf);
-	event_del(&backoff);
+	event_del(&retry);
+}
+
+static void
+pool_raise_ceiling(const struct limits *limits)
+{
+	if (ceiling.memory < limits->ceiling[LIMIT_MEMORY])
+		ceiling.memory = limits->ceiling[LIMIT_MEMORY];
+	if (ceiling.cpu_ms < limits->ceiling[LIMIT_CPU])
+		ceiling.cpu_ms = limits->ceiling[LIMIT_CPU];
 }
 
 /* Executors that wait under other ceilings are of no use. */
@@ -400,35 +398,43 @@ void
 pool_reload(void)
 {
 	struct executor *executor, *next;
-	const struct limits *limits;
 	int i;
 
 	ceiling = (struct budget){ 0, 0 };
-	for (i = -1; i < conf->nclients; i++) {
-		limits = i == -1 ? &conf->limits : &conf->clients[i].limits;
-		if (ceiling.memory < limits->ceiling[LIMIT_MEMORY])
-			ceiling.memory = limits->ceiling[LIMIT_MEMORY];
-		if (ceiling.cpu_ms < limits->ceiling[LIMIT_CPU])
-			ceiling.cpu_ms = limits->ceiling[LIMIT_CPU];
-	}
+	pool_raise_ceiling(&conf->limits);
+	for (i = 0; i < conf->nclients; i++)
+		pool_raise_ceiling(&conf->clients[i].limits);
 	TAILQ_FOREACH_SAFE(executor, &ready, entry, next)
-		if (metrics.pool > (uint64_t)conf->pool ||
+		if (nready > (uint64_t)conf->pool ||
 		    memcmp(&executor->ceiling, &ceiling, sizeof(ceiling)) != 0)
 			pool_retire(executor);
 	if (has_worked)
 		pool_tend_soon();
 }
 
-/* The pool is not empty.  It is refilled later, off the request's path. */
+int
+pool_is_empty(void)
+{
+	return (nready == 0);
+}
+
+/*
+ * Its messages go to the taker from now on.  The pool is refilled later, off
+ * the request's path.
+ */
 struct executor *
-pool_take(struct run *run)
+pool_take(const struct channel_ops *taker, void *arg)
 {
 	struct executor *executor = TAILQ_FIRST(&ready);
 
 	TAILQ_REMOVE(&ready, executor, entry);
-	executor->channel.state = executor->state = EXEC_RUNNING;
-	executor->run = run;
-	if (--metrics.pool < (uint64_t)conf->pool / 2)
+	nready--;
+	pool_publish();
+	executor->state = EXEC_RUNNING;
+	executor->channel.state = EXEC_RUNNING;
+	executor->channel.ops = taker;
+	executor->channel.arg = arg;
+	if (nready < (uint64_t)conf->pool / 2)
 		pool_tend_soon();
 	return (executor);
 }
@@ -445,7 +451,7 @@ pool_watch(struct executor *executor, const struct budget *budget)
 const char *
 pool_fault(void)
 {
-	if (failing_since_us == 0 || metrics.pool > 0 ||
+	if (failing_since_us == 0 || nready > 0 ||
 	    loop_now_us() - failing_since_us < FAILING_US)
 		return (NULL);
 	return (fault);
@@ -459,11 +465,14 @@ pool_settled(void)
 }
 
 void
-pool_write_walls(struct buf *buf)
+pool_write_walls(struct buf *buf, const char *key)
 {
-	buf_printf(buf,
-	    "{\"language\":true,\"seccomp\":true,\"namespaces\":%s,"
-	    "\"landlock\":%s,\"landlock_abi\":%u,\"limits\":true}",
-	    conf->namespaces ? "true" : "false",
-	    landlock_abi > 0 ? "true" : "false", landlock_abi);
+	writer_object(buf, key);
+	writer_bool(buf, "language", 1);
+	writer_bool(buf, "seccomp", 1);
+	writer_bool(buf, "namespaces", conf->namespaces);
+	writer_bool(buf, "landlock", landlock_abi > 0);
+	writer_uint(buf, "landlock_abi", landlock_abi);
+	writer_bool(buf, "limits", 1);
+	writer_object_end(buf);
 }

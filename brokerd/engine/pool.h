@@ -4,8 +4,8 @@
 #include <bsd/sys/queue.h>
 #include <bsd/sys/tree.h>
 
-#include "audit.h"
 #include "channel.h"
+#include "record.h"
 
 /* It is also the state of the executor's channel. */
 enum exec_state {
@@ -25,25 +25,36 @@ struct executor {
 	struct budget ceiling;
 	struct channel channel;
 	struct event timer;
-	struct run *run;
 	enum {
 		ALIVE,
 		REPORTED,
 		LOST
 	} fate;
 	struct exit_report report;
-	struct audit_end end; /* of its run, to wait for the report */
+	struct record_end end; /* of its run, to wait for the report */
 };
 
-void pool_init(void);
-void pool_launcher(int);
+/* What the pool asks of the scheduler, and tells it. */
+struct pool_ops {
+	void (*works)(void);	  /* once: the first executor is ready */
+	void (*dispatch)(void);	  /* runs may start, or must be refused */
+	uint64_t (*demand)(void); /* how many runs wait only for the pool */
+
+	/* Of an executor that was taken.  The report is NULL if none came. */
+	void (*died)(void *arg, const struct exit_report *report);
+};
+
+void pool_init(const struct pool_ops *scheduler);
+void pool_launcher(int fd);
 void pool_reload(void);
 void pool_tend_soon(void);
-struct executor *pool_take(struct run *);
-void pool_watch(struct executor *, const struct budget *);
-void pool_retire(struct executor *);
+int pool_is_empty(void);
+struct executor *pool_take(const struct channel_ops *taker, void *arg);
+void pool_watch(struct executor *executor, const struct budget *budget);
+void pool_await_report(struct executor *executor);
+void pool_retire(struct executor *executor);
 const char *pool_fault(void);
 int pool_settled(void);
-void pool_write_walls(struct buf *);
+void pool_write_walls(struct buf *buf, const char *key);
 
 #endif

@@ -1,38 +1,62 @@
 /*
- * Runs that wait for an executor.  Clients take turns, and so do a client's
- * connections.  Frontend.
+ * The scheduler: runs that wait for an executor, and the count of those that
+ * have one.  Clients take turns, and so do a client's peers.
  */
 
 #include <sys/param.h>
 
-#include "frontend.h"
 #include "metrics.h"
 #include "queue.h"
 
 static TAILQ_HEAD(, client) turns = TAILQ_HEAD_INITIALIZER(turns);
-static int64_t named_running; /* configured clients that have a run */
+static uint64_t waiting, running;
+static uint64_t named_running; /* configured clients that have a run */
 
-static int64_t
-queue_free_in_all(void)
+static void
+queue_publish(void)
 {
-	int64_t most = conf->limits.value[LIMIT_EXECUTORS];
-
-	return (MAX(0, most - (int64_t)metrics.running));
+	metrics.queued = waiting;
+	metrics.running = running;
 }
 
-/* How many more runs it may start.  Some places are kept for idle clients. */
-static int64_t
+/* A reload may lower a limit below what is in use. */
+static uint64_t
+queue_left(uint64_t limit, uint64_t used)
+{
+	return (used < limit ? limit - used : 0);
+}
+
+static uint64_t
+queue_free_in_all(void)
+{
+	return (queue_left(conf->limits.value[LIMIT_EXECUTORS], running));
+}
+
+/* One place is kept for each other idle client, up to a quarter of all. */
+static uint64_t
+queue_kept_from(const struct client *client)
+{
+	uint64_t idle = queue_left(conf->nclients, named_running);
+
+	if (client->named && client->running == 0)
+		idle = queue_left(idle, 1);
+	return (MIN(idle, conf->limits.value[LIMIT_EXECUTORS] / 4));
+}
+
+/* How many more runs it may start.  Its first may take a kept place. */
+static uint64_t
 queue_free(const struct client *client)
 {
-	int64_t own = client->limits.value[LIMIT_EXECUTORS] - client->running;
-	int64_t idle = conf->nclients - named_running,
-		all = queue_free_in_all();
-	int64_t most_kept = conf->limits.value[LIMIT_EXECUTORS] / 4;
-	int first = client->running == 0;
+	uint64_t all = queue_free_in_all(), own, shared;
 
-	idle = MAX(0, idle - (first && client->named));
-	all = MAX(all - MIN(idle, most_kept), first && all > 0);
-	return (MAX(0, MIN(own, all)));
+	if (audit_client_waits(client->name))
+		return (0);
+	own =
+	    queue_left(client->limits.value[LIMIT_EXECUTORS], client->running);
+	shared = queue_left(all, queue_kept_from(client));
+	if (shared == 0 && all > 0 && client->running == 0)
+		shared = 1;
+	return (MIN(own, shared));
 }
 
 int
@@ -47,94 +71,121 @@ uint64_t
 queue_startable(void)
 {
 	const struct client *client;
-	int64_t count = 0;
+	uint64_t count = 0;
 
 	TAILQ_FOREACH(client, &turns, turn)
-		count += MIN((int64_t)client->waiting, queue_free(client));
+		count += MIN(client->waiting, queue_free(client));
 	return (MIN(count, queue_free_in_all()));
 }
 
-static void
-queue_join(struct conn *conn)
+uint64_t
+queue_total(void)
 {
-	if (TAILQ_EMPTY(&conn->client->queue))
-		TAILQ_INSERT_TAIL(&turns, conn->client, turn);
-	TAILQ_INSERT_TAIL(&conn->client->queue, conn, turn);
+	return (waiting + running);
 }
 
 void
 queue_add(struct run *run)
 {
-	if (TAILQ_EMPTY(&run->conn->waiting))
-		queue_join(run->conn);
-	TAILQ_INSERT_TAIL(&run->conn->waiting, run, turn);
-	run->conn->client->waiting++;
+	struct client *client = run->client;
+	struct peer *peer = run->peer;
+
+	if (TAILQ_EMPTY(&client->queue))
+		TAILQ_INSERT_TAIL(&turns, client, turn);
+	if (TAILQ_EMPTY(&peer->waiting))
+		TAILQ_INSERT_TAIL(&client->queue, peer, turn);
+	TAILQ_INSERT_TAIL(&peer->waiting, run, turn);
 	run->queued = 1;
-	metrics.queued++;
+	client->waiting++;
+	waiting++;
+	queue_publish();
+}
+
+static void
+queue_stop_waiting(struct run *run)
+{
+	struct client *client = run->client;
+	struct peer *peer = run->peer;
+
+	TAILQ_REMOVE(&peer->waiting, run, turn);
+	if (TAILQ_EMPTY(&peer->waiting))
+		TAILQ_REMOVE(&client->queue, peer, turn);
+	if (TAILQ_EMPTY(&client->queue))
+		TAILQ_REMOVE(&turns, client, turn);
+	run->queued = 0;
+	client->waiting--;
+	waiting--;
 }
 
 /* A run that ends gives up its place in the queue, or among the running. */
 void
 queue_remove(struct run *run)
 {
-	struct conn *conn = run->conn;
-	struct client *client = conn->client;
+	struct client *client = run->client;
 
-	if (!run->queued) {
-		metrics.running--;
-		named_running -= --client->running == 0 && client->named;
-		return;
+	if (run->queued)
+		queue_stop_waiting(run);
+	else {
+		running--;
+		client->running--;
+		if (client->running == 0 && client->named)
+			named_running--;
 	}
-	run->queued = 0;
-	metrics.queued--;
-	client->waiting--;
-	TAILQ_REMOVE(&conn->waiting, run, turn);
-	if (TAILQ_EMPTY(&conn->waiting))
-		TAILQ_REMOVE(&client->queue, conn, turn);
-	if (TAILQ_EMPTY(&client->queue))
-		TAILQ_REMOVE(&turns, client, turn);
+	queue_publish();
 }
 
-/* The first run of the first connection, which both go to the back. */
-static struct run *
-queue_take_turn(struct client *client)
+/* A client with no run goes before the turn of one that has some. */
+static struct client *
+queue_next_client(void)
 {
-	struct conn *conn = TAILQ_FIRST(&client->queue);
+	struct client *client, *next = NULL;
 
-	TAILQ_REMOVE(&turns, client, turn);
-	TAILQ_INSERT_TAIL(&turns, client, turn);
-	TAILQ_REMOVE(&client->queue, conn, turn);
-	TAILQ_INSERT_TAIL(&client->queue, conn, turn);
-	return (TAILQ_FIRST(&conn->waiting));
+	TAILQ_FOREACH(client, &turns, turn) {
+		if (queue_free(client) == 0)
+			continue;
+		if (client->running == 0)
+			return (client);
+		if (next == NULL)
+			next = client;
+	}
+	return (next);
 }
 
-void
-queue_dispatch(void)
+/* The run whose turn it is, now counted as running; or NULL. */
+struct run *
+queue_start_next(void)
 {
-	struct client *client, *next;
+	struct client *client;
+	struct peer *peer;
 	struct run *run;
 
-	while (metrics.pool > 0) {
-		/* One with no run goes before the turn of one with some. */
-		next = NULL;
-		TAILQ_FOREACH(client, &turns, turn)
-			if (queue_free(client) > 0 &&
-			    (next == NULL ||
-				(next->running > 0 && client->running == 0)))
-				next = client;
-		if (next == NULL)
-			return;
-		queue_remove(run = queue_take_turn(next));
-		metrics.running++;
-		named_running += next->running++ == 0 && next->named;
-		run_start(run);
-	}
+	if ((client = queue_next_client()) == NULL)
+		return (NULL);
+	peer = TAILQ_FIRST(&client->queue);
+	run = TAILQ_FIRST(&peer->waiting);
+
+	/* Both go to the back of their lines. */
+	TAILQ_REMOVE(&turns, client, turn);
+	TAILQ_INSERT_TAIL(&turns, client, turn);
+	TAILQ_REMOVE(&client->queue, peer, turn);
+	TAILQ_INSERT_TAIL(&client->queue, peer, turn);
+
+	queue_stop_waiting(run);
+	if (client->running == 0 && client->named)
+		named_running++;
+	client->running++;
+	running++;
+	queue_publish();
+	return (run);
 }
 
-void
-queue_refuse_all(const char *why)
+/* Some waiting run, or NULL. */
+struct run *
+queue_first(void)
 {
-	while (!TAILQ_EMPTY(&turns))
-		run_abort(queue_take_turn(TAILQ_FIRST(&turns)),
-		    OUTCOME_UNAVAILABLE, why);
+	struct client *client = TAILQ_FIRST(&turns);
+
+	if (client == NULL)
+		return (NULL);
+	return (TAILQ_FIRST(&TAILQ_FIRST(&client->queue)->waiting));
 }

@@ -3,11 +3,12 @@
 
 #include "run.h"
 
-int queue_has_room(const struct client *);
-void queue_add(struct run *);
-void queue_remove(struct run *);
-void queue_dispatch(void);
-void queue_refuse_all(const char *);
+int queue_has_room(const struct client *client);
+void queue_add(struct run *run);
+void queue_remove(struct run *run);
+struct run *queue_start_next(void);
+struct run *queue_first(void);
 uint64_t queue_startable(void);
+uint64_t queue_total(void);
 
 #endif

@@ -1,28 +1,23 @@
+/* What a transport tells of an admitted peer. */
+
 #ifndef RPC_H
 #define RPC_H
 
-#include "conn.h"
-#include "scan.h"
+#include "peer.h"
 
-/* The members of a message; any may be absent. */
-enum {
-	RPC_ID,
-	RPC_METHOD,
-	RPC_PARAMS,
-	RPC_RESULT,
-	RPC_ERROR,
-	RPC_MEMBERS
-};
+/* A message has come.  Its bytes are not checked yet. */
+void rpc_message(struct peer *peer, struct span text);
 
-/* envelope.c: what both faces share. */
-int envelope_split(struct span, struct span[RPC_MEMBERS], char *, size_t);
-int envelope_id_valid(struct span);
-void envelope_begin(struct buf *, struct span);
-void envelope_error_members(struct buf *, int, const char *);
-void envelope_error(struct conn *, struct span, int, const char *);
-void envelope_result(struct conn *, struct span, struct buf *);
+/* It is congested no more. */
+void rpc_resume(struct peer *peer);
 
-/* rpc.c */
-extern const struct face rpc_face;
+/* Its input has ended.  It is closed once it has had every answer. */
+void rpc_finish(struct peer *peer);
+
+/* Its input cannot be followed: it and its runs are told.  Then close it. */
+void rpc_refuse(struct peer *peer, int code, const char *why);
+
+/* It has gone: its runs end, and it may be freed.  Safe if never admitted. */
+void rpc_release(struct peer *peer);
 
 #endif

@@ -1,50 +1,51 @@
-/* A run, from its request to its one answer.  It knows no face.  Frontend. */
+/* A run, from its request to its one answer. */
 
 #include <sys/wait.h>
 
+#include <bsd/stdlib.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "frontend.h"
+#include "approval.h"
+#include "deadline.h"
+#include "gate.h"
 #include "job.h"
 #include "log.h"
 #include "metrics.h"
+#include "output.h"
 #include "pool.h"
 #include "queue.h"
 #include "run.h"
 #include "scan.h"
+#include "session.h"
+#include "store.h"
+#include "trail.h"
 
 /* Most runs end sooner, and never wake the watchdog; rlimits hold meanwhile. */
 #define WATCH_AFTER_MS 10
 
-const struct outcome_info run_outcomes[OUTCOME_COUNT] = {
-	[OUTCOME_COMPLETED] = { "completed", 0 },
-	[OUTCOME_ERROR] = { "error", 0 },
-	[OUTCOME_CRASH] = { "crash", ERROR_DIED },
-	[OUTCOME_VIOLATION] = { "violation", ERROR_DIED },
-	[OUTCOME_TIMEOUT] = { "timeout", ERROR_TIME },
-	[OUTCOME_CPU] = { "cpu", ERROR_TIME },
-	[OUTCOME_MEMORY] = { "memory", ERROR_MEMORY },
-	[OUTCOME_PROTOCOL] = { "protocol", ERROR_PROTOCOL },
-	[OUTCOME_CANCELLED] = { "cancelled", ERROR_CANCELLED },
-	[OUTCOME_TOO_LARGE] = { "too_large", ERROR_TOO_LARGE },
-	[OUTCOME_UNAVAILABLE] = { "unavailable", ERROR_UNAVAILABLE },
-};
+/* After an error, the wait for the calls that have gone out. */
+#define SETTLE_MS 2000
 
 struct run_list run_all = TAILQ_HEAD_INITIALIZER(run_all);
+uint64_t run_last_end_us;
+
+static uint64_t name_prefix; /* makes a run_id unique across restarts */
 
 static void
 run_free(struct run *run)
 {
 	size_t i;
 
-	for (i = 0; i < OUTPUT_COUNT; i++)
-		buf_free(&run->output[i]);
 	for (i = 0; i < RUN_HISTORY; i++)
 		free(run->history[i].tool);
+	buf_free(&run->raised);
+	approval_free(run);
+	output_free(run);
+	session_leave(run);
 	job_free(run);
 	free(run);
 }
@@ -53,29 +54,29 @@ run_free(struct run *run)
 static void
 run_finish(struct run *run, const struct run_end *end)
 {
-	struct conn *conn = run->conn;
+	struct peer *peer = run->peer;
 
-	run->wall_us = loop_now_us() - run->asked_us;
+	run->ending = 1;
+	run_last_end_us = loop_now_us();
+	run->wall_us = run_last_end_us - run->asked_us;
+	audit_forget(&run->waiter);
+	gate_withdraw_all(run);
 	event_del(&run->timer);
 	queue_remove(run);
 	TAILQ_REMOVE(&run_all, run, entry);
-	TAILQ_REMOVE(&conn->runs, run, by_conn);
-	conn->nruns--;
-	conn->nprograms -= run->job.kind == JOB_EXECUTE;
+	TAILQ_REMOVE(&peer->runs, run, by_peer);
+	peer->nruns--;
+	if (run->job.kind == JOB_EXECUTE)
+		peer->nprograms--;
 
-	call_withdraw_all(run);
+	if (end->outcome != OUTCOME_COMPLETED)
+		session_keep_failure(run);
+	trail_end(run, end);
 	run->ops->done(run, end);
-	if (run->executor != NULL) {
-		run->executor->end = (struct audit_end){ run->serial,
-			run_outcomes[end->outcome].name, run->wall_us,
-			run->relayed, run->denied };
+	if (run->executor != NULL)
 		pool_retire(run->executor);
-	}
-	metrics.runs[end->outcome]++;
-	metrics_observe(&metrics.run_time, run->wall_us);
 	run_free(run);
-	conn_run_ended(conn);
-	frontend_activity();
+	peer_close_if_done(peer);
 }
 
 /* Ends a run from outside, with what it has printed so far. */
@@ -87,16 +88,30 @@ run_abort(struct run *run, enum outcome outcome, const char *why)
 	run->ending = 1;
 	if (run->executor != NULL)
 		channel_drain(&run->executor->channel);
-	run_finish(run, &(struct run_end){ .outcome = outcome, .why = why });
+
+	/* What first doomed the run is its cause. */
+	if (!run->must_end)
+		run->verdict =
+		    (struct run_end){ .outcome = outcome, .why = why };
+	run_finish(run, &run->verdict);
 }
 
 void
-run_abort_conn(struct conn *conn, enum outcome outcome, const char *why)
+run_abort_peer(struct peer *peer, enum outcome outcome, const char *why)
 {
 	struct run *run, *next;
 
-	TAILQ_FOREACH_SAFE(run, &conn->runs, by_conn, next)
+	TAILQ_FOREACH_SAFE(run, &peer->runs, by_peer, next)
 		run_abort(run, outcome, why);
+}
+
+void
+run_refuse_waiting(const char *why)
+{
+	struct run *run;
+
+	while ((run = queue_first()) != NULL)
+		run_abort(run, OUTCOME_UNAVAILABLE, why);
 }
 
 static void
@@ -108,196 +123,48 @@ run_over_limit(struct run *run, enum outcome outcome)
 		(void)snprintf(why, sizeof(why),
 		    "out of memory: the limit is %" PRIu64 " MB",
 		    run->limits[LIMIT_MEMORY] >> 20);
+	else if (outcome == OUTCOME_CPU)
+		(void)snprintf(why, sizeof(why),
+		    "out of CPU time: the limit is %" PRIu64 " ms",
+		    run->limits[LIMIT_CPU]);
 	else
 		(void)snprintf(why, sizeof(why),
-		    "out of %s: the limit is %" PRIu64 " ms",
-		    outcome == OUTCOME_CPU ? "CPU time" : "time",
-		    run->limits[outcome == OUTCOME_CPU ? LIMIT_CPU :
-							 LIMIT_TIMEOUT]);
+		    "out of time: the limit is %" PRIu64 " ms",
+		    run->limits[LIMIT_TIMEOUT]);
 	run_abort(run, outcome, why);
-}
-
-/* Sets the timer for the timeout, or sooner.  Returns 0 if time is up. */
-static int
-run_arm(struct run *run, uint64_t soonest_ms)
-{
-	uint64_t used_ms = (loop_now_us() - run->asked_us) / 1000, left_ms = 0;
-
-	if (used_ms < run->limits[LIMIT_TIMEOUT])
-		left_ms = run->limits[LIMIT_TIMEOUT] - used_ms;
-	loop_after(&run->timer, left_ms < soonest_ms ? left_ms : soonest_ms);
-	return (left_ms > 0);
 }
 
 static void
 run_timer(int fd, short what, void *arg)
 {
 	struct run *run = arg;
+	struct budget budget = { run->limits[LIMIT_MEMORY],
+		run->limits[LIMIT_CPU] };
 
-	if (!run_arm(run, UINT64_MAX))
+	if (run->must_end)
+		run_abort(run, run->verdict.outcome, run->verdict.why);
+	else if (!deadline_arm(run, UINT64_MAX))
 		run_over_limit(run, OUTCOME_TIMEOUT);
-	else if (run->executor != NULL && !run->watched) {
+	else if (run->started && !run->watched) {
 		run->watched = 1;
-		pool_watch(run->executor,
-		    &(struct budget){ run->limits[LIMIT_MEMORY],
-			run->limits[LIMIT_CPU] });
+		pool_watch(run->executor, &budget);
 	}
 }
 
-static const char *
-run_obstacle(const struct conn *conn)
-{
-	if (frontend_draining)
-		return (frontend_unready());
-	if (conn->revoked)
-		return (RUN_REVOKED);
-	if (!queue_has_room(conn->client))
-		return ("too many runs are waiting (limit queue)");
-	return (pool_fault());
-}
-
-/*
- * Returns a JSON-RPC code and the reason; or 0, and then ops->done is called
- * once, perhaps before the return.
- */
-int
-run_submit(struct conn *conn, const struct run_request *request,
-    const char **why)
-{
-	static uint64_t serial;
-	struct run *run;
-	int code;
-
-	*why = RUN_BROKER_MEMORY;
-	if (request->id.len > RUN_ID_MAX ||
-	    (run = calloc(1, sizeof(*run))) == NULL)
-		return (ERROR_UNAVAILABLE);
-	run->asked_us = loop_now_us();
-	run->conn = conn;
-	if ((code = job_build(run, request, why)) != 0) {
-		run_free(run);
-		return (code);
-	}
-	run->serial = ++serial;
-	run->ops = request->ops;
-	run->arg = request->arg;
-	memcpy(run->id, request->id.p, request->id.len);
-	TAILQ_INSERT_TAIL(&run_all, run, entry);
-	TAILQ_INSERT_TAIL(&conn->runs, run, by_conn);
-	conn->nruns++;
-	conn->nprograms += request->kind == JOB_EXECUTE;
-	loop_timer(&run->timer, run_timer, run);
-	run_arm(run, UINT64_MAX);
-	*why = run_obstacle(conn);
-	queue_add(run);
-	if (*why != NULL)
-		run_abort(run, OUTCOME_UNAVAILABLE, *why);
-	queue_dispatch();
-	if (metrics.queued > 0)
-		pool_tend_soon();
-	return (0);
-}
-
-/* By the id's very bytes. */
-struct run *
-run_find(struct conn *conn, struct span id)
-{
-	struct run *run;
-
-	if (id.len == 0 || id.len > RUN_ID_MAX)
-		return (NULL);
-	TAILQ_FOREACH(run, &conn->runs, by_conn)
-		if (run->id[id.len] == '\0' &&
-		    memcmp(run->id, id.p, id.len) == 0)
-			break;
-	return (run);
-}
-
-/* Its turn has come, and the pool is not empty. */
-void
-run_start(struct run *run)
-{
-	struct span parts[] = { { (const char *)&run->job, sizeof(run->job) },
-		buf_peek(&run->parts) };
-	struct executor *executor;
-
-	if (run->conn->revoked || run->conn->phase != CONN_OPEN) {
-		run_abort(run, OUTCOME_UNAVAILABLE, RUN_REVOKED);
-		return;
-	}
-	executor = pool_take(run);
-	if (audit_run(run, executor->pid) == -1) {
-		pool_retire(executor);
-		run_abort(run, OUTCOME_UNAVAILABLE, AUDIT_FAILED);
-		return;
-	}
-	run->executor = executor;
-	imsgbuf_set_maxsize(&executor->channel.ibuf, run->job.message);
-	channel_sendv(&executor->channel, IMSG_RUN, 0, -1, parts,
-	    nitems(parts));
-	buf_free(&run->parts);
-	metrics_observe(&metrics.queue_time, loop_now_us() - run->asked_us);
-	run_arm(run, WATCH_AFTER_MS);
-}
-
-/* While its client or its executor does not read, nothing more is taken. */
-int
-run_blocked(const struct run *run)
-{
-	return (conn_congested(run->conn) ||
-	    imsgbuf_queuelen(&run->executor->channel.ibuf) > run->job.message);
-}
-
-void
-run_resume(struct run *run)
-{
-	if (run->executor != NULL)
-		channel_resume(&run->executor->channel);
-}
-
-int
-run_output(struct run *run, struct imsg *imsg)
-{
-	struct span string = imsg->data;
-	struct buf *output;
-
-	if (imsg->hdr.id >= OUTPUT_COUNT || scan_kind(string) != SCAN_STRING ||
-	    scan_check(&string, SCAN_COMPACT, NULL) == -1)
-		return (-1);
-	output = &run->output[imsg->hdr.id];
-	if (string.len - 2 > run->job.output - buf_len(output))
-		return (-1);
-	buf_add(output, string.p + 1, string.len - 2);
-	if (output->failed)
-		run_abort(run, OUTCOME_MEMORY, RUN_BROKER_MEMORY);
-	else if (run->ops->output != NULL && string.len > 2)
-		run->ops->output(run, imsg->hdr.id, string);
-	return (0);
-}
-
-int
-run_dropped(struct run *run, struct imsg *imsg)
-{
-	if (imsg->hdr.id >= OUTPUT_COUNT)
-		return (-1);
-	return (imsg_get_data(imsg, &run->dropped[imsg->hdr.id],
-	    sizeof(run->dropped[0])));
-}
-
-int
-run_result(struct run *run, struct imsg *imsg)
+static int
+run_on_result(void *arg, struct imsg *imsg)
 {
 	struct run_end end = { .outcome = OUTCOME_COMPLETED };
+	struct run *run = arg;
 
 	if (imsg->data.len > 0) {
 		end.value = imsg->data;
-		if (end.value.len + buf_len(&run->output[OUTPUT_STDOUT]) +
-			    buf_len(&run->output[OUTPUT_STDERR]) >
+		if (end.value.len + output_size(run) >
 			run->job.message - ENVELOPE_ROOM ||
 		    scan_check(&end.value, SCAN_COMPACT, NULL) == -1)
 			return (-1);
 	}
-	if (!run->ending)
+	if (!run->ending && !run->must_end)
 		run_finish(run, &end);
 	return (0);
 }
@@ -309,61 +176,313 @@ run_is_error_text(struct span text)
 	    scan_kind(text) == SCAN_STRING && text.len <= ERROR_TEXT_MAX + 2);
 }
 
-int
-run_raised(struct run *run, struct imsg *imsg)
+static int
+run_read_error(struct span json, struct run_end *end)
 {
 	static const char *const names[] = { "message", "line", "traceback",
 		NULL };
-	struct run_end end = { .outcome = OUTCOME_ERROR };
-	struct span m[3];
+	struct span members[nitems(names) - 1], line;
 
-	if (scan_split(&imsg->data, SCAN_COMPACT, names, m, NULL) == -1 ||
-	    !run_is_error_text(m[0]) ||
-	    (m[1].p != NULL && scan_uint(m[1], &end.line) == -1) ||
-	    (m[2].p != NULL && !run_is_error_text(m[2])))
+	if (scan_split(&json, SCAN_COMPACT, names, members, NULL) == -1)
 		return (-1);
-	end.message = m[0];
-	end.traceback = m[2];
-	if (!run->ending)
-		run_finish(run, &end);
+	*end = (struct run_end){ .outcome = OUTCOME_ERROR,
+		.message = members[0],
+		.traceback = members[2] };
+	line = members[1];
+	if (!run_is_error_text(end->message) ||
+	    (line.p != NULL && scan_uint(line, &end->line) == -1) ||
+	    (end->traceback.p != NULL && !run_is_error_text(end->traceback)))
+		return (-1);
 	return (0);
 }
 
-int
-run_no_memory(struct run *run, struct imsg *imsg)
+/* The answer waits a moment for the calls that went out, so few are unknown. */
+static int
+run_on_raised(void *arg, struct imsg *imsg)
 {
-	run_over_limit(run, OUTCOME_MEMORY);
-	return (0);
-}
+	struct run *run = arg;
+	struct run_end end;
 
-/* The report is NULL if none came. */
-void
-run_died(struct run *run, const struct exit_report *report)
-{
-	char why[80];
-	int sig;
-
-	if (report == NULL) {
-		run_abort(run, OUTCOME_CRASH, "the executor was lost");
-		return;
+	buf_span(&run->raised, imsg->data);
+	if (run->raised.failed) {
+		deadline_no_memory(run);
+		return (0);
 	}
-	sig = WIFSIGNALED(report->status) ? WTERMSIG(report->status) : 0;
-	if (sig == SIGSYS) {
+	if (run_read_error(buf_peek(&run->raised), &end) == -1)
+		return (-1);
+	channel_stop(&run->executor->channel);
+	if (run->ending || run->must_end)
+		return (0);
+	run->verdict = end;
+	run->must_end = 1;
+	gate_withdraw_unsent(run);
+	if (run->open_calls == 0)
+		run_finish(run, &run->verdict);
+	else
+		(void)deadline_arm(run, SETTLE_MS);
+	return (0);
+}
+
+static int
+run_on_no_memory(void *arg, struct imsg *imsg)
+{
+	run_over_limit(arg, OUTCOME_MEMORY);
+	return (0);
+}
+
+/* clang-format off */
+#define KEYED(len) (sizeof(uint32_t) + TOOL_NAME_MAX + (len))
+
+/* What a running executor may send.  Anything else ends it, and its run. */
+static const struct imsg_rule rules[] = {
+	/* type		   state	 longest	   handler */
+	{ IMSG_OUTPUT,	   EXEC_RUNNING, OUTPUT_CHUNK,	   output_on_text },
+	{ IMSG_DROPPED,	   EXEC_RUNNING, sizeof(uint64_t), output_on_dropped },
+	{ IMSG_NOTE,	   EXEC_RUNNING, NOTE_MAX,	   output_on_note },
+	{ IMSG_CALL,	   EXEC_RUNNING, UP_TO_LIMIT,	   gate_on_call },
+	{ IMSG_CALL_RAW,   EXEC_RUNNING, UP_TO_LIMIT,	   gate_on_call },
+	{ IMSG_CALL_ITEMS, EXEC_RUNNING, UP_TO_LIMIT,	   gate_on_call },
+	{ IMSG_LIST,	   EXEC_RUNNING, TOOL_NAME_MAX,	   gate_on_list },
+	{ IMSG_WITHDRAW,   EXEC_RUNNING, 0,		   gate_on_withdraw },
+	{ IMSG_STORE_GET,  EXEC_RUNNING, STORE_KEY_MAX,	   store_on_get },
+	{ IMSG_STORE_SET,  EXEC_RUNNING, UP_TO_LIMIT,	   store_on_set },
+	{ IMSG_STORE_KEYS, EXEC_RUNNING, 0,		   store_on_keys },
+	{ IMSG_SHAPE,	   EXEC_RUNNING, KEYED(SHAPE_MAX), store_on_shape },
+	{ IMSG_RESULT,	   EXEC_RUNNING, UP_TO_LIMIT,	   run_on_result },
+	{ IMSG_RAISED,	   EXEC_RUNNING, UP_TO_LIMIT,	   run_on_raised },
+	{ IMSG_NO_MEMORY,  EXEC_RUNNING, 0,		   run_on_no_memory },
+};
+/* clang-format on */
+
+static void
+run_on_closed(void *arg, int error)
+{
+	struct run *run = arg;
+
+	if (error == 0)
+		pool_await_report(run->executor);
+	else if (error == EPROTO) {
+		metrics.violations++;
+		run_abort(run, OUTCOME_PROTOCOL,
+		    "the executor broke the protocol");
+	} else
+		run_abort(run, OUTCOME_MEMORY, RUN_BROKER_MEMORY);
+}
+
+/* While its client or its executor does not read, nothing more is taken. */
+static int
+run_blocked(void *arg)
+{
+	const struct run *run = arg;
+
+	return (run->peer->ops->congested(run->peer) ||
+	    imsgbuf_queuelen(&run->executor->channel.ibuf) > run->job.message);
+}
+
+static const struct channel_ops executor_ops = { rules, nitems(rules),
+	run_on_closed, run_blocked };
+
+void
+run_resume(struct run *run)
+{
+	if (run->executor != NULL)
+		channel_resume(&run->executor->channel);
+}
+
+static int
+run_used_up_cpu(const struct run *run, const struct exit_report *report)
+{
+	if (report->watchdog == WATCHDOG_CPU)
+		return (1);
+	return (WIFSIGNALED(report->status) &&
+	    WTERMSIG(report->status) == SIGKILL &&
+	    report->cpu_us / 1000 >= run->limits[LIMIT_CPU]);
+}
+
+static void
+run_on_death(void *arg, const struct exit_report *report)
+{
+	struct run *run = arg;
+	char why[80];
+
+	if (run->must_end)
+		return;
+	if (report == NULL)
+		run_abort(run, OUTCOME_CRASH, "the executor was lost");
+	else if (WIFSIGNALED(report->status) &&
+	    WTERMSIG(report->status) == SIGSYS) {
 		metrics.violations++;
 		log_warnx("run %" PRIu64
 			  " of client %s: a forbidden system call",
-		    run->serial, run->conn->client->name);
+		    run->serial, run->client->name);
 		run_abort(run, OUTCOME_VIOLATION,
 		    "the executor made a forbidden system call");
 	} else if (report->watchdog == WATCHDOG_MEMORY)
 		run_over_limit(run, OUTCOME_MEMORY);
-	else if (report->watchdog == WATCHDOG_CPU ||
-	    (sig == SIGKILL && report->cpu_us / 1000 >= run->limits[LIMIT_CPU]))
+	else if (run_used_up_cpu(run, report))
 		run_over_limit(run, OUTCOME_CPU);
 	else {
-		(void)snprintf(why, sizeof(why), "the executor died: %s %d",
-		    sig != 0 ? "signal" : "exit status",
-		    sig != 0 ? sig : WEXITSTATUS(report->status));
+		if (WIFSIGNALED(report->status))
+			(void)snprintf(why, sizeof(why),
+			    "the executor died: signal %d",
+			    WTERMSIG(report->status));
+		else
+			(void)snprintf(why, sizeof(why),
+			    "the executor died: exit status %d",
+			    WEXITSTATUS(report->status));
 		run_abort(run, OUTCOME_CRASH, why);
 	}
+}
+
+/* The executor gets the job only once the run is on the record. */
+static void
+run_send_job(void *arg, enum audit_result result)
+{
+	struct run *run = arg;
+	struct channel *channel = &run->executor->channel;
+	struct span parts[] = { { (const char *)&run->job, sizeof(run->job) },
+		buf_peek(&run->parts) };
+
+	if (result != AUDIT_DONE) {
+		run_abort(run, OUTCOME_UNAVAILABLE, AUDIT_FAILED);
+		return;
+	}
+	run->started = 1;
+	imsgbuf_set_maxsize(&channel->ibuf, run->job.message);
+	channel_sendv(channel, IMSG_RUN, 0, -1, parts, nitems(parts));
+	buf_free(&run->parts);
+	buf_free(&run->request);
+	metrics_observe(&metrics.queue_time, loop_now_us() - run->asked_us);
+	(void)deadline_arm(run, WATCH_AFTER_MS);
+}
+
+/* Its turn has come, and the pool is not empty. */
+static void
+run_start(struct run *run)
+{
+	enum audit_result result;
+
+	if (run->peer->revoked || run->peer->closed) {
+		run_abort(run, OUTCOME_UNAVAILABLE, RUN_REVOKED);
+		return;
+	}
+	run->executor = pool_take(&executor_ops, run);
+	run->waiter.done = run_send_job;
+	run->waiter.arg = run;
+	if ((result = trail_begin(run)) != AUDIT_PENDING)
+		run_send_job(run, result);
+}
+
+/* Starts the runs that can start, and refuses the rest if none ever could. */
+static void
+run_dispatch(void)
+{
+	struct run *run;
+
+	while (!pool_is_empty() && (run = queue_start_next()) != NULL)
+		run_start(run);
+	if (pool_fault() != NULL)
+		run_refuse_waiting(pool_fault());
+}
+
+void
+run_init(void (*works)(void))
+{
+	static struct pool_ops scheduler = { .dispatch = run_dispatch,
+		.demand = queue_startable,
+		.died = run_on_death };
+
+	arc4random_buf(&name_prefix, sizeof(name_prefix));
+	scheduler.works = works;
+	pool_init(&scheduler);
+	audit_on_credit(pool_tend_soon);
+}
+
+static const char *
+run_obstacle(const struct run *run)
+{
+	if (engine_draining)
+		return (RUN_DRAINING);
+	if (run->peer->revoked)
+		return (RUN_REVOKED);
+	if (!queue_has_room(run->client))
+		return ("too many runs are waiting (limit queue)");
+	return (pool_fault());
+}
+
+static void
+run_enter(struct run *run)
+{
+	static uint64_t serial;
+	struct peer *peer = run->peer;
+	const char *obstacle = run_obstacle(run);
+
+	run->serial = ++serial;
+	(void)snprintf(run->name, sizeof(run->name), "%016" PRIx64 "-%" PRIu64,
+	    name_prefix, run->serial);
+	TAILQ_INSERT_TAIL(&run_all, run, entry);
+	TAILQ_INSERT_TAIL(&peer->runs, run, by_peer);
+	peer->nruns++;
+	if (run->job.kind == JOB_EXECUTE)
+		peer->nprograms++;
+	loop_timer(&run->timer, run_timer, run);
+	(void)deadline_arm(run, UINT64_MAX);
+	queue_add(run);
+	if (obstacle != NULL)
+		run_abort(run, OUTCOME_UNAVAILABLE, obstacle);
+	run_dispatch();
+	if (queue_first() != NULL)
+		pool_tend_soon();
+}
+
+/*
+ * Returns a JSON-RPC code and the reason; or 0, and then ops->done is called
+ * once, perhaps before the return.
+ */
+int
+run_submit(struct peer *peer, const struct run_request *request,
+    const char **why)
+{
+	struct run *run;
+	int code;
+
+	*why = RUN_BROKER_MEMORY;
+	if (request->id.len > JSONRPC_ID_MAX ||
+	    (run = calloc(1, sizeof(*run))) == NULL)
+		return (ERROR_UNAVAILABLE);
+	run->asked_us = loop_now_us();
+	run->peer = peer;
+	run->client = peer->client;
+	run->ops = request->ops;
+	run->arg = request->arg;
+	memcpy(run->id, request->id.p, request->id.len);
+	TAILQ_INIT(&run->in_line);
+
+	code = job_check(run, request, why);
+	if (code == 0)
+		code = session_join(run, request, why);
+	if (code == 0)
+		code = job_build(run, request, why);
+	if (code != 0) {
+		session_keep_failure(run);
+		run_free(run);
+		return (code);
+	}
+	run_enter(run);
+	return (0);
+}
+
+/* By the id's very bytes. */
+struct run *
+run_find(struct peer *peer, struct span id)
+{
+	struct run *run;
+
+	if (id.len == 0 || id.len > JSONRPC_ID_MAX)
+		return (NULL);
+	TAILQ_FOREACH(run, &peer->runs, by_peer)
+		if (run->id[id.len] == '\0' &&
+		    memcmp(run->id, id.p, id.len) == 0)
+			break;
+	return (run);
 }

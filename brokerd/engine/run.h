@@ -4,35 +4,19 @@
 #include <bsd/sys/queue.h>
 
 #include "call.h"
-#include "conn.h"
+#include "jsonrpc.h"
 #include "limit.h"
+#include "outcome.h"
+#include "peer.h"
+#include "record.h"
 
-#define RUN_ID_MAX 258 /* 256 bytes and their quotes */
 #define RUN_HISTORY 50
+#define RUN_LABELS_MAX 4096 /* bytes of JSON */
+#define RUN_TRACE_MAX 56    /* a traceparent, with its NUL */
 #define RUN_REVOKED "this connection's access has ended; connect again"
+#define RUN_DRAINING "brokerd is draining"
 #define RUN_BROKER_MEMORY "brokerd itself is out of memory"
 #define RUN_NO_ANSWERS "the input has ended, so no tool can answer"
-
-enum outcome {
-	OUTCOME_COMPLETED,
-	OUTCOME_ERROR,
-	OUTCOME_CRASH,
-	OUTCOME_VIOLATION,
-	OUTCOME_TIMEOUT,
-	OUTCOME_CPU,
-	OUTCOME_MEMORY,
-	OUTCOME_PROTOCOL,
-	OUTCOME_CANCELLED,
-	OUTCOME_TOO_LARGE,
-	OUTCOME_UNAVAILABLE,
-	OUTCOME_COUNT
-};
-
-struct outcome_info {
-	const char *name;
-	int code; /* of JSON-RPC; 0 for a result */
-};
-extern const struct outcome_info run_outcomes[OUTCOME_COUNT];
 
 /* The spans are checked, compact JSON, or absent. */
 struct run_end {
@@ -43,67 +27,107 @@ struct run_end {
 	const char *why;		/* any other: our own words */
 };
 
-/* A face's interest in a run.  Neither callback may end a run. */
+/* Who waits for a run.  Neither callback may end a run. */
 struct run_ops {
-	void (*done)(struct run *, const struct run_end *);	/* once */
-	void (*output)(struct run *, enum output, struct span); /* optional */
+	void (*done)(struct run *run, const struct run_end *end); /* once */
+	void (*output)(struct run *run, enum output stream,
+	    struct span string); /* optional */
 };
 
 /* The spans are checked JSON, or absent; "text" is a string. */
 struct run_request {
 	enum job_kind kind;
 	struct span id, text, input, tools, limits;
+	struct span session, expect_session, request, marks, labels;
+	struct span traceparent, approve, resume, replay;
 	const struct run_ops *ops;
 	void *arg;
 };
 
+/* A tool that the request lists. */
+struct run_tool {
+	const char *name;
+	enum tool_kind kind;
+};
+
 struct run {
-	TAILQ_ENTRY(run) entry, by_conn, turn;
+	TAILQ_ENTRY(run) entry, by_peer, turn;
 	uint64_t serial;
-	struct conn *conn;
+	char name[RECORD_RUN_ID_SIZE]; /* its run_id */
+	char id[JSONRPC_ID_MAX + 1];   /* its request's */
+	struct client *client;
+	struct session *session; /* NULL if it stands alone */
+	struct peer *peer;	 /* who asked, and may serve its tools */
 	const struct run_ops *ops;
 	void *arg;
-	char id[RUN_ID_MAX + 1];
+	struct executor *executor; /* once its turn has come */
+	struct record_trail trail;
+	struct audit_waiter waiter;
+	int queued, started, watched, ending;
+
+	/* session.c */
+	struct policy_session *standing; /* its session's, or else "alone" */
+	struct policy_session alone;
+	struct policy_counts counts;
+	struct journal *journal; /* for resume; NULL without a session */
+	char resumes[RECORD_RUN_ID_SIZE]; /* or empty */
+	int resumable;			  /* once it has failed */
+	const char *not_resumable;	  /* why, or NULL */
+
+	/* job.c */
 	uint64_t limits[LIMITS_OF_RUN];
 	struct job job;
-	struct buf parts;	   /* until it starts */
-	struct executor *executor; /* once it has */
+	struct buf parts;	/* until it starts */
+	struct buf names;	/* of "tools", each ending in NUL */
+	struct run_tool *tools; /* sorted; NULL without "tools" */
+	size_t ntools;
+	struct buf request;		 /* a JSON string, until it starts */
+	struct buf labels;		 /* a compact JSON object, or empty */
+	char traceparent[RUN_TRACE_MAX]; /* or empty */
+	int may_approve;
+
+	/* deadline.c */
 	struct event timer;
 	uint64_t asked_us, wall_us;
-	int queued, watched, ending;
+	uint64_t excused_us, paused_us; /* time spent on approvals */
+	struct run_end verdict;		/* set once it must end */
+	int must_end;
+	struct buf raised; /* holds the verdict's spans */
 
+	/* output.c */
 	struct buf output[OUTPUT_COUNT]; /* the inside of a JSON string */
 	uint64_t dropped[OUTPUT_COUNT];
+	struct buf notes; /* the inside of a JSON array */
+	unsigned int nnotes;
 
 	/* call.c */
-	struct buf names; /* of "tools", each ending in NUL */
-	char **tools;	  /* the same, sorted; NULL without "tools" */
-	size_t ntools;
 	struct calls_by_id calls;
-	uint32_t last_call;
-	uint64_t open_calls, relayed, denied;
+	uint32_t last_id; /* of the executor's calls and questions */
+	uint64_t open_calls, numbered, relayed, denied;
+	uint64_t totals[CALL_STATES];
 	struct {
 		char *tool;
 		enum call_state state;
 	} history[RUN_HISTORY];
+
+	/* approval.c */
+	struct question *question;  /* the one that is open, or NULL */
+	TAILQ_HEAD(, call) in_line; /* the calls that wait to be asked about */
+	LIST_HEAD(, grant) grants;  /* answers that stand for more calls */
+	uint64_t questions, unanswered;
 };
 TAILQ_HEAD(run_list, run);
 extern struct run_list run_all;
+extern uint64_t run_last_end_us;
 
-int run_submit(struct conn *, const struct run_request *, const char **);
-struct run *run_find(struct conn *, struct span);
-void run_start(struct run *);
-void run_abort(struct run *, enum outcome, const char *);
-void run_abort_conn(struct conn *, enum outcome, const char *);
-void run_resume(struct run *);
-int run_blocked(const struct run *);
-
-/* From the executor, and about it. */
-int run_output(struct run *, struct imsg *);
-int run_dropped(struct run *, struct imsg *);
-int run_result(struct run *, struct imsg *);
-int run_raised(struct run *, struct imsg *);
-int run_no_memory(struct run *, struct imsg *);
-void run_died(struct run *, const struct exit_report *);
+/* "works" is called once, when the first executor is behind its walls. */
+void run_init(void (*works)(void));
+int run_submit(struct peer *peer, const struct run_request *request,
+    const char **why);
+struct run *run_find(struct peer *peer, struct span id);
+void run_abort(struct run *run, enum outcome outcome, const char *why);
+void run_abort_peer(struct peer *peer, enum outcome outcome, const char *why);
+void run_refuse_waiting(const char *why);
+void run_resume(struct run *run);
 
 #endif

@@ -1,0 +1,57 @@
+#ifndef APPROVAL_H
+#define APPROVAL_H
+
+#include <bsd/sys/queue.h>
+
+#include "run.h"
+
+enum approval_answer {
+	APPROVAL_ALLOWED,
+	APPROVAL_REFUSED,
+	APPROVAL_UNANSWERED
+};
+
+/* Called once for a call, unless it is withdrawn.  The message is the model's.
+ */
+typedef void approval_decided_fn(struct call *call,
+    const struct policy_verdict *verdict, enum approval_answer answer,
+    const char *message);
+
+/* A run's one open question. */
+struct question {
+	TAILQ_ENTRY(question) entry;
+	uint32_t id;	 /* for the operator and the parent */
+	uint64_t serial; /* of the request to the client */
+	struct call *call;
+	struct policy *policy; /* which the verdict points into */
+	struct policy_verdict verdict;
+	approval_decided_fn *decided;
+	struct buf params; /* an object */
+	struct event timer;
+	uint64_t asked_us;
+	uint64_t epoch; /* of the session's marks, as they were shown */
+};
+TAILQ_HEAD(question_list, question);
+extern struct question_list approval_questions; /* the oldest comes first */
+
+const char *approval_answer_name(enum approval_answer answer);
+
+/* For gate.c.  The call has its own copy of its arguments. */
+void approval_ask(struct call *call, const struct policy_verdict *verdict,
+    approval_decided_fn *decided);
+void approval_withdraw(struct call *call);
+void approval_move_line(struct run *run);
+void approval_free(struct run *run);
+
+/* Answers.  "answer" is checked JSON, as the result of "approve". */
+struct question *approval_find(enum policy_approver by, uint64_t id);
+struct question *approval_find_sent(struct peer *peer, uint64_t serial);
+void approval_answer(struct question *question, const char *who,
+    struct span answer);
+void approval_give_up(struct question *question, const char *why);
+void approval_give_up_on(struct peer *peer, const char *why);
+
+/* IMSG_APPROVED, from the parent. */
+int approval_on_command(void *arg, struct imsg *imsg);
+
+#endif

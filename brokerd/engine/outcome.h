@@ -1,0 +1,22 @@
+#ifndef OUTCOME_H
+#define OUTCOME_H
+
+enum outcome {
+	OUTCOME_COMPLETED,
+	OUTCOME_ERROR,
+	OUTCOME_CRASH,
+	OUTCOME_VIOLATION,
+	OUTCOME_TIMEOUT,
+	OUTCOME_CPU,
+	OUTCOME_MEMORY,
+	OUTCOME_PROTOCOL,
+	OUTCOME_CANCELLED,
+	OUTCOME_TOO_LARGE,
+	OUTCOME_UNAVAILABLE,
+	OUTCOME_COUNT
+};
+
+const char *outcome_name(enum outcome outcome);
+int outcome_code(enum outcome outcome);
+
+#endif

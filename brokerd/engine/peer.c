@@ -1,0 +1,231 @@
+/* The parties to JSON-RPC: their admission, and all that is sent to them. */
+
+#include <string.h>
+
+#include "jsonrpc.h"
+#include "log.h"
+#include "metrics.h"
+#include "peer.h"
+#include "record.h"
+#include "writer.h"
+
+static TAILQ_HEAD(, peer) admitted = TAILQ_HEAD_INITIALIZER(admitted);
+static uint64_t count;
+
+void
+peer_init(struct peer *peer, const struct peer_ops *ops, void *arg)
+{
+	static uint64_t serial;
+
+	memset(peer, 0, sizeof(*peer));
+	peer->ops = ops;
+	peer->arg = arg;
+	peer->serial = ++serial;
+	peer->provider.kind = PROVIDER_CLIENT;
+	peer->provider.name = "client";
+	TAILQ_INIT(&peer->runs);
+	TAILQ_INIT(&peer->waiting);
+}
+
+static int
+peer_is_local(const struct peer *peer)
+{
+	return (peer->credential.kind == BY_UID ||
+	    peer->credential.kind == BY_STDIO);
+}
+
+/* Lets its credential in.  Returns 0, or an HTTP status and the reason. */
+int
+peer_admit(struct peer *peer, const char **why)
+{
+	char name[CONFIG_NAME_MAX];
+	struct client *client;
+
+	*why = "this needs a valid bearer token";
+	if (client_identify(&peer->credential, name) == -1)
+		return (401);
+	if (peer->client != NULL && strcmp(peer->client->name, name) == 0)
+		return (0);
+
+	/* A proxy may use one HTTP connection for several clients in turn. */
+	*why = "too many connections";
+	if (peer->nruns > 0 ||
+	    (peer->client == NULL && count >= engine_connection_limit()) ||
+	    (client = client_get(name)) == NULL) {
+		metrics.refused_requests++;
+		return (503);
+	}
+	if (client->connections >= client->limits.value[LIMIT_CONNECTIONS]) {
+		*why = "this client has too many connections";
+		metrics.refused_requests++;
+		return (429);
+	}
+	/* Over a Unix socket the operator must be able to ask what is wrong. */
+	if (record_connect(peer->serial, name, peer->address) == -1 &&
+	    !peer_is_local(peer)) {
+		*why = AUDIT_FAILED;
+		return (503);
+	}
+	peer_leave(peer);
+	peer->client = client;
+	client->connections++;
+	TAILQ_INSERT_TAIL(&admitted, peer, entry);
+	count++;
+	metrics.connections = count;
+	log_debug("connection from %s, client %s", peer->address, name);
+	return (0);
+}
+
+/* It has no run left. */
+void
+peer_leave(struct peer *peer)
+{
+	if (peer->client == NULL)
+		return;
+	TAILQ_REMOVE(&admitted, peer, entry);
+	count--;
+	metrics.connections = count;
+	peer->client->connections--;
+	peer->client = NULL;
+}
+
+struct peer *
+peer_find(uint64_t serial)
+{
+	struct peer *peer;
+
+	TAILQ_FOREACH(peer, &admitted, entry)
+		if (peer->serial == serial)
+			break;
+	return (peer);
+}
+
+uint64_t
+peer_count(void)
+{
+	return (count);
+}
+
+static void
+peer_close(struct peer *peer, enum peer_end why)
+{
+	if (peer->closed)
+		return;
+	peer->ops->close(peer, why);
+	peer->closed = 1;
+}
+
+/* If a message is lost the connection ends, so that nobody waits for it. */
+void
+peer_send(struct peer *peer, struct buf *message)
+{
+	if (message->failed)
+		peer_close(peer, PEER_BROKEN);
+	if (!peer->closed)
+		peer->ops->send(peer, buf_peek(message));
+	buf_free(message);
+}
+
+void
+peer_result(struct peer *peer, struct span id, struct buf *result)
+{
+	struct buf message = { .failed = result->failed };
+
+	if (id.p != NULL) {
+		jsonrpc_result(&message, id, buf_peek(result));
+		peer_send(peer, &message);
+	}
+	buf_free(result);
+}
+
+/* Answers with an empty object. */
+void
+peer_done(struct peer *peer, struct span id)
+{
+	struct buf result = { 0 };
+
+	writer_object(&result, NULL);
+	writer_object_end(&result);
+	peer_result(peer, id, &result);
+}
+
+void
+peer_error(struct peer *peer, struct span id, int code, const char *why)
+{
+	struct buf message = { 0 };
+
+	if (id.p == NULL)
+		return;
+	jsonrpc_error(&message, id, code, why);
+	peer_send(peer, &message);
+}
+
+/* Opens a request of ours and its params; see jsonrpc_request. */
+void
+peer_request(struct buf *message, uint64_t serial, const char *method)
+{
+	jsonrpc_begin(message, JSONRPC_NO_ID);
+	writer_uint(message, "id", serial);
+	writer_string(message, "method", method);
+	writer_object(message, "params");
+}
+
+/* Withdraws a request of ours. */
+void
+peer_cancel(struct peer *peer, uint64_t serial)
+{
+	struct buf message = { 0 };
+
+	jsonrpc_request(&message, JSONRPC_NO_ID, "$/cancelRequest");
+	writer_uint(&message, "id", serial);
+	jsonrpc_request_end(&message);
+	peer_send(peer, &message);
+}
+
+void
+peer_hold(struct peer *peer)
+{
+	peer->holds++;
+}
+
+void
+peer_unhold(struct peer *peer)
+{
+	peer->holds--;
+	peer_close_if_done(peer);
+}
+
+void
+peer_close_if_done(struct peer *peer)
+{
+	if (peer->nruns > 0 || peer->holds > 0)
+		return;
+	if (peer->revoked)
+		peer_close(peer, PEER_REVOKED);
+	else if (peer->finished)
+		peer_close(peer, PEER_DONE);
+}
+
+/* Judges each credential again, under a new configuration. */
+void
+peer_reload(void)
+{
+	char name[CONFIG_NAME_MAX];
+	struct peer *peer;
+
+	TAILQ_FOREACH(peer, &admitted, entry) {
+		peer->revoked =
+		    client_identify(&peer->credential, name) == -1 ||
+		    strcmp(name, peer->client->name) != 0;
+		peer_close_if_done(peer);
+	}
+}
+
+void
+peer_close_all(void)
+{
+	struct peer *peer;
+
+	TAILQ_FOREACH(peer, &admitted, entry)
+		peer_close(peer, PEER_STOPPING);
+}

@@ -1,0 +1,84 @@
+#ifndef PEER_H
+#define PEER_H
+
+#include <bsd/sys/queue.h>
+
+#include "client.h"
+#include "provider.h"
+
+#define PEER_ADDRESS_MAX 64
+
+enum peer_kind {
+	PEER_RPC, /* a JSON-RPC client, which may serve tools */
+	PEER_MCP  /* the frontend's MCP server, for one of its clients */
+};
+
+enum peer_end {
+	PEER_DONE,     /* its input ended, and it has had every answer */
+	PEER_REVOKED,  /* a reload took its access, and its runs are over */
+	PEER_STOPPING, /* brokerd is stopping */
+	PEER_BROKEN    /* a message was lost, so unsent output may go too */
+};
+
+struct peer;
+
+/* What carries a peer's messages.  None of these may free the peer. */
+struct peer_ops {
+	void (*send)(struct peer *peer, struct span message);
+
+	/* After a 1, it calls rpc_resume once its output has been read. */
+	int (*congested)(struct peer *peer);
+
+	/* It closes the connection, and calls rpc_release in a later turn. */
+	void (*close)(struct peer *peer, enum peer_end why);
+};
+
+/* One party to JSON-RPC: a Unix connection, stdio, or a frontend's link. */
+struct peer {
+	/* After peer_init, its transport sets these three. */
+	enum peer_kind kind;
+	struct credential credential;
+	char address[PEER_ADDRESS_MAX]; /* for the logs */
+
+	const struct peer_ops *ops;
+	void *arg;
+	TAILQ_ENTRY(peer) entry;
+	uint64_t serial;
+	struct client *client; /* NULL until it is admitted */
+	struct provider provider;
+	TAILQ_HEAD(, run) runs;
+	uint64_t nruns, nprograms; /* all jobs, and those that execute */
+	uint64_t holds;		   /* other answers that are still to come */
+	int revoked;		   /* by a reload */
+	int finished;		   /* it will say no more */
+	int closed; /* it is sent no more; a transport may set it */
+
+	/* queue.c */
+	TAILQ_HEAD(, run) waiting;
+	TAILQ_ENTRY(peer) turn;
+};
+
+void peer_init(struct peer *peer, const struct peer_ops *ops, void *arg);
+int peer_admit(struct peer *peer, const char **why);
+void peer_leave(struct peer *peer);
+struct peer *peer_find(uint64_t serial);
+uint64_t peer_count(void);
+
+/* These free the buffer.  An absent id gets no answer. */
+void peer_send(struct peer *peer, struct buf *message);
+void peer_result(struct peer *peer, struct span id, struct buf *result);
+void peer_done(struct peer *peer, struct span id);
+void peer_error(struct peer *peer, struct span id, int code, const char *why);
+
+void peer_request(struct buf *message, uint64_t serial, const char *method);
+void peer_cancel(struct peer *peer, uint64_t serial);
+
+/* A hold keeps a peer open for an answer that is not a run's. */
+void peer_hold(struct peer *peer);
+void peer_unhold(struct peer *peer);
+void peer_close_if_done(struct peer *peer);
+
+void peer_reload(void);
+void peer_close_all(void);
+
+#endif

@@ -1,0 +1,139 @@
+#!/usr/bin/python3
+"""What a failed run tells of its calls, and how the next one carries on."""
+
+import itertools
+
+import atf
+import expect
+from broker import NO_ANSWER, Inline, ToolError
+
+PARAMS = -32602
+
+
+def counter():
+    numbers = itertools.count(1)
+    return lambda *_: next(numbers)
+
+
+def fail(client, code, serve=None, **params):
+    """The members of a failed run's answer."""
+    answer = client.execute(code + " error('stop')", serve, session="s", **params)
+    members = answer.get("result") or answer["error"]["data"]
+    assert members.get("status") != "completed", answer
+    return members
+
+
+@atf.case
+def a_call_is_answered_once_for_each_time_it_was_made():
+    serve = counter()
+    with Inline() as client:
+        failed = fail(client, "tools.a{n = 1} tools.a{n = 1} tools.b{n = 1} tools.a{n = 2}", serve)
+        assert failed["resumable"] is True
+        code = "return {tools.a{n = 2}, tools.a{n = 1}, tools.b{n = 1}, tools.a{n = 1}, tools.a{n = 1}}"
+        result = client.execute(code, serve, session="s", resume=failed["run_id"])["result"]
+        assert result["value"] == [4, 1, 3, 2, 5] and client.calls == [("a", {"n": 1})]
+        assert result["usage"]["tool_calls"] == 1
+
+
+@atf.case
+def a_second_failure_remembers_the_first():
+    serve = counter()
+    with Inline() as client:
+        failed = fail(client, "tools.a{} tools.b{}", serve)
+        failed = fail(client, "syntax error", resume=failed["run_id"])
+        failed = fail(client, "tools.a{} tools.c{}", serve, resume=failed["run_id"])
+        code = "return {tools.a{}, tools.b{}, tools.c{}}"
+        assert client.value(code, serve, session="s", resume=failed["run_id"]) == [1, 2, 3]
+        assert not client.calls
+
+
+@atf.case
+def a_call_that_failed_is_made_again():
+    def refuse(*_):
+        raise ToolError("no")
+
+    with Inline() as client:
+        failed = fail(client, "call_tool('a', {})", refuse)
+        assert "resumable" not in failed
+        assert client.value("return tools.a{}", counter(), session="s", resume=failed["run_id"]) == 1
+
+
+@atf.case
+def an_unknown_call_fails_once_and_is_not_sent():
+    with Inline() as client:
+        failed = fail(client, "call_tool('pay', {}, {timeout = 0.05})", lambda *_: NO_ANSWER)
+        assert failed["totals"] == {"ok": 0, "failed": 0, "unknown": 1}
+        code = "local _, err = call_tool('pay', {}) return {err.message, tools.pay{}}"
+        message, second = client.value(code, counter(), session="s", resume=failed["run_id"])
+        assert "unknown" in message and second == 1 and len(client.calls) == 1
+
+
+@atf.case
+def a_resumed_call_is_recorded_but_neither_counted_nor_asked():
+    rules = ['pass tools "a" max 2 per session', 'ask tools "b"', expect.AUDIT]
+    with Inline(*rules) as client:
+        run = client.start("execute", code="tools.b{} tools.a{} error()", session="s", approve=True)
+        client.send(id=client.receive()["id"], result={"allow": True})
+        failed = client.finish(run)["result"]
+        client.value("tools.b{} tools.a{} tools.a{}", session="s", resume=failed["run_id"])
+        assert client.calls == [("a", {})]
+    verdicts = [record["verdict"] for record in expect.records("call")]
+    assert verdicts == ["ask", "pass", "resumed", "resumed", "pass"]
+
+
+@atf.case
+def only_the_last_failure_of_this_session_can_be_resumed_and_once():
+    with Inline() as client:
+        older, last = (fail(client, "tools.a{}")["run_id"] for _ in range(2))
+        client.value("", session="s")
+        for params in ({"session": "s", "resume": older}, {"session": "t", "resume": last}, {"resume": last}):
+            expect.error(client.execute("tools.a{}", **params), PARAMS, "resume")
+            assert not client.calls
+        expect.error(client.execute("", session="s", resume=last, limits={"nonsense": 1}), PARAMS)
+        client.value("tools.a{}", session="s", resume=last)
+        assert not client.calls
+        expect.error(client.execute("tools.a{}", session="s", resume=last), PARAMS, "resumed")
+
+
+@atf.case
+def what_does_not_fit_is_not_offered():
+    def big(*_):
+        return "x" * 400000
+
+    with Inline("limit store 1M") as client:
+        failed = fail(client, "for i = 1, 3 do tools.a{i = i} end", big)
+        assert "resumable" not in failed and "limit store" in failed["not_resumable"]
+        expect.error(client.execute("", session="s", resume=failed["run_id"]), PARAMS, "store")
+        code = 'tools.a{} tools.a{} store.set("k", string.rep("y", 900000)) return 1'
+        assert client.value(code, big, session="s") == 1
+
+
+@atf.case
+def an_error_waits_for_the_calls_that_went_out():
+    code = "parallel.map(input, function(i) return tools.update{i = i} end)"
+    with Inline() as client:
+        run = client.start("execute", code=code, input=list(range(60)), stream=True)
+        calls = []
+        while len(calls) < 8:
+            calls.append(client.receive())
+        client.send(id=calls[0]["id"], error={"code": 1, "message": "no such row"})
+        status = client.start("status")
+        while (message := client.receive()).get("id") != status or "method" in message:
+            calls.append(message)
+        for call in calls[1:]:
+            client.send(id=call["id"], result=True)
+        result = client.finish(run)["result"]
+        assert result["status"] == "error" and "no such row" in result["error"]["message"]
+        assert result["totals"] == {"ok": len(calls) + len(client.calls) - 1, "failed": 1, "unknown": 0}
+
+
+@atf.case
+def the_wait_after_an_error_is_brief():
+    code = "parallel.map({1, 2}, function(i) if i == 2 then sleep(0.05) error('x') end tools.t{} end)"
+    with Inline("limit timeout 10m") as client:
+        result = client.execute(code, lambda *_: NO_ANSWER)["result"]
+        assert result["calls"] == [{"tool": "t", "state": "unknown"}]
+        assert [note["method"] for note in client.notes] == ["$/cancelRequest"]
+
+
+atf.main()
