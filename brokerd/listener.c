@@ -37,10 +37,10 @@ listener_accept_unix(struct conn *conn, int fd)
 	struct ucred peer;
 
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0) {
-		conn->credential.kind = BY_UID;
-		conn->credential.uid = peer.uid;
-		(void)snprintf(conn->peer, sizeof(conn->peer), "uid %u pid %d",
-		    peer.uid, peer.pid);
+		conn->peer.credential.kind = BY_UID;
+		conn->peer.credential.uid = peer.uid;
+		(void)snprintf(conn->peer.address, sizeof(conn->peer.address),
+		    "uid %u pid %d", peer.uid, peer.pid);
 		if (conn_admit(conn, &rpc_face, &why) == 0)
 			return;
 	}
@@ -64,11 +64,11 @@ listener_accept(struct evconnlistener *socket, int fd, struct sockaddr *address,
 		listener_accept_unix(conn, fd);
 		return;
 	}
-	conn->credential = listener->credential;
+	conn->peer.credential = listener->credential;
 	if (getnameinfo(address, len, host, sizeof(host), port, sizeof(port),
 		NI_NUMERICHOST | NI_NUMERICSERV) == 0)
-		(void)snprintf(conn->peer, sizeof(conn->peer), "%s port %s",
-		    host, port);
+		(void)snprintf(conn->peer.address, sizeof(conn->peer.address),
+		    "%s port %s", host, port);
 	conn_timeout(conn, conf->limits.value[LIMIT_HANDSHAKE]);
 }
 

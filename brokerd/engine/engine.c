@@ -7,6 +7,7 @@
 #define SPARE_FDS 128
 
 struct config *conf;
+struct policy *engine_policy;
 struct channel engine_parent;
 int engine_draining;
 uint64_t engine_fd_limit;

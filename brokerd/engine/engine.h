@@ -11,6 +11,7 @@
 /* The configuration in force.  A reload replaces it, so keep no pointer. */
 extern struct config *conf;
 
+extern struct policy *engine_policy;
 extern struct channel engine_parent;
 extern int engine_draining;	 /* no new run may start */
 extern uint64_t engine_fd_limit; /* RLIMIT_NOFILE, as it was at the start */

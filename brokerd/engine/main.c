@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "admin.h"
+#include "approval.h"
 #include "audit.h"
 #include "frontend.h"
 #include "listener.h"
@@ -30,6 +31,7 @@
 /* A configuration that is still arriving. */
 static struct {
 	struct config *config;
+	struct policy *policy;
 	int audit;
 	struct audit_file audit_file;
 } next = { .audit = -1 };
@@ -37,15 +39,6 @@ static struct {
 static struct event tick;
 static uint64_t active_us, deadline_us;
 static int stdio[2] = { -1, -1 }, stopping, commit_failed;
-
-/* Why no run could start, or NULL. */
-const char *
-frontend_unready(void)
-{
-	if (engine_draining)
-		return ("brokerd is draining");
-	return (audit_failing() ? AUDIT_FAILED : pool_fault());
-}
 
 /* No client is served before one executor has stood behind every wall. */
 void
@@ -65,18 +58,10 @@ frontend_sandbox_works(void)
 		if ((conn = conn_new(stdio[0], stdio[1], NULL,
 			 &framing_transport)) == NULL)
 			fatalx("%s", why);
-		conn->credential.kind = BY_STDIO;
+		conn->peer.credential.kind = BY_STDIO;
 		if (conn_admit(conn, &rpc_face, &why) != 0)
 			fatalx("%s", why);
 	}
-}
-
-/* A run has ended or was refused, so its client may ask again at once. */
-void
-frontend_activity(void)
-{
-	if (engine_draining && conf->mode == MODE_DAEMON)
-		active_us = loop_now_us();
 }
 
 /* Exits, once the last answers and audit records are written. */
@@ -108,7 +93,11 @@ main_tick(int fd, short what, void *arg)
 			    "cancelled: brokerd is stopping");
 		frontend_stop();
 	} else if (TAILQ_EMPTY(&run_all) &&
-	    (metrics.connections == 0 || now - active_us >= QUIET_US))
+	    (metrics.connections == 0 ||
+		now -
+			MAX(active_us,
+			    conf->mode == MODE_DAEMON ? run_last_end_us : 0) >=
+		    QUIET_US))
 		frontend_stop();
 }
 
@@ -120,8 +109,9 @@ main_on_drain(void *arg, struct imsg *imsg)
 	engine_draining = 1;
 	deadline_us = loop_now_us() +
 	    (imsg->hdr.id ? 0 : conf->limits.value[LIMIT_GRACE] * 1000);
-	queue_refuse_all(frontend_unready());
-	frontend_activity();
+	run_refuse_waiting(RUN_DRAINING);
+	if (conf->mode == MODE_DAEMON)
+		active_us = loop_now_us();
 	loop_soon(&tick);
 	return (0);
 }
@@ -132,6 +122,9 @@ main_unstage(void)
 	listener_unstage();
 	if (next.audit != -1)
 		close(next.audit);
+	if (next.policy != NULL)
+		policy_release(next.policy);
+	next.policy = NULL;
 	free(next.config);
 	next.config = NULL;
 	next.audit = -1;
@@ -145,6 +138,15 @@ main_on_config(void *arg, struct imsg *imsg)
 	if ((next.config = malloc(sizeof(*next.config))) == NULL)
 		return (0);
 	return (imsg_get_data(imsg, next.config, sizeof(*next.config)));
+}
+
+static int
+main_on_policy(void *arg, struct imsg *imsg)
+{
+	if (next.config != NULL &&
+	    (next.policy = policy_load(imsg->data)) == NULL)
+		main_unstage();
+	return (0);
 }
 
 static int
@@ -176,12 +178,16 @@ main_on_commit(void *arg, struct imsg *imsg)
 		return (0);
 	}
 	conf = next.config;
+	if (engine_policy != NULL)
+		policy_release(engine_policy);
+	engine_policy = next.policy;
+	next.policy = NULL;
 	audit_use(next.audit, next.audit_file);
 	next.config = NULL;
 	next.audit = -1;
 	listener_commit();
 	client_reload();
-	conn_reload();
+	peer_reload();
 	pool_reload();
 	if (old != NULL)
 		log_info("reloaded");
@@ -225,6 +231,8 @@ main_on_closed(void *arg, int error)
 static const struct imsg_rule rules[] = {
 	/* type		 state	longest		handler */
 	{ IMSG_CONFIG,	 0,	UP_TO_LIMIT,	main_on_config },
+	{ IMSG_POLICY,	 0,	UP_TO_LIMIT,	main_on_policy },
+	{ IMSG_APPROVED, 0,	sizeof(uint32_t), approval_on_command },
 	{ IMSG_LISTENER, 0,	UP_TO_LIMIT,	main_on_listener },
 	{ IMSG_AUDIT,	 0,	UP_TO_LIMIT,	main_on_audit },
 	{ IMSG_COMMIT,	 0,	0,		main_on_commit },
@@ -264,11 +272,11 @@ main(int argc, char *argv[])
 	loop_timer(&tick, main_tick, NULL);
 	admin_init();
 	audit_init();
-	pool_init();
+	run_init(frontend_sandbox_works);
 	if (channel_open(&engine_parent, CHANNEL_FD, &parent_ops, NULL) == -1)
 		fatalx("no channel to the parent");
 	imsgbuf_allow_fdpass(&engine_parent.ibuf);
-	imsgbuf_set_maxsize(&engine_parent.ibuf, 4 * CONFIG_FILE_MAX);
+	imsgbuf_set_maxsize(&engine_parent.ibuf, 8 * CONFIG_FILE_MAX);
 
 	sandbox_engine();
 

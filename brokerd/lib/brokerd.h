@@ -21,6 +21,7 @@ enum {
 	IMSG_CONFIG = IMSG_PRIVATE, /* struct config */
 	IMSG_LISTENER, /* id: its index; uint32_t, certificates so long, key */
 	IMSG_AUDIT,    /* struct audit_file; the file */
+	IMSG_POLICY,   /* its blob */
 	IMSG_COMMIT,
 	IMSG_LAUNCHER, /* a socket to a new launcher */
 	IMSG_STDIO,    /* id: 0, then 1; that descriptor */
@@ -34,6 +35,11 @@ enum {
 	/* Either way, about the audit log: the engine asks first. */
 	IMSG_SEAL,   /* struct audit_seal; nothing, if it cannot be signed */
 	IMSG_REOPEN, /* nothing; then, also unasked, as IMSG_AUDIT */
+
+	/* About an approving command; see approver_proto.h. */
+	IMSG_APPROVER_START,
+	IMSG_APPROVER_STOP,
+	IMSG_APPROVED,
 
 	/* Either way, about a tool server. */
 	IMSG_SERVER

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "backoff.h"
+#include "approver.h"
 #include "log.h"
 #include "mcp.h"
 #include "parent.h"
@@ -156,6 +157,12 @@ parent_reload(void)
 }
 
 static int
+parent_on_approver(void *arg, struct imsg *imsg)
+{
+	return (approver_start(setup->config, imsg));
+}
+
+static int
 parent_on_reload(void *arg, struct imsg *imsg)
 {
 	const char *fault = parent_reload() == -1 ? config_fault : "";
@@ -189,6 +196,8 @@ static const struct imsg_rule rules[] = {
 	/* type		state	longest		handler */
 	{ IMSG_STARTED,	0,	0,		parent_on_started },
 	{ IMSG_RELOAD,	0,	0,		parent_on_reload },
+	{ IMSG_APPROVER_START, 0, UP_TO_LIMIT,	parent_on_approver },
+	{ IMSG_APPROVER_STOP, 0, 0,		approver_on_stop },
 	{ IMSG_SERVER,	0,	UP_TO_LIMIT,	mcp_parent_imsg },
 	{ IMSG_SERVER_START,	0,	sizeof(struct server_start), servers_on_start },
 	{ IMSG_SERVER_STOP,	0,	0,	servers_on_stop },
@@ -238,6 +247,7 @@ parent_greet_engine(int ours)
 
 	if (channel_open(&parent_engine, ours, &engine_ops, NULL) == -1)
 		parent_on_closed(NULL, ENOMEM);
+	imsgbuf_set_maxsize(&parent_engine.ibuf, (64 << 20) + CONFIG_PATH_MAX);
 	parent_configure(1);
 	for (fd = 0; source->mode != MODE_DAEMON && fd <= 1; fd++)
 		channel_send(&parent_engine, IMSG_STDIO, fd,
@@ -295,6 +305,7 @@ parent_child_ended(struct child *child, int status)
 	if (child == &engine) {
 		channel_drain(&parent_engine);
 		channel_close(&parent_engine);
+		approver_stop_all();
 	}
 	parent_log(log_pair[0], 0, NULL);
 	if (exit_status == -1 && WIFSIGNALED(status))
@@ -326,7 +337,8 @@ parent_reap(void)
 		    pid == launcher.pid	  ? &launcher :
 					    NULL;
 		if (child == NULL) {
-			if (!WIFSTOPPED(status))
+			if (!WIFSTOPPED(status) &&
+			    !approver_reaped(pid, status))
 				servers_reaped(pid, status);
 		} else if (WIFSTOPPED(status)) {
 			log_warnx("the %s was stopped; continuing it",

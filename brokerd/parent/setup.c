@@ -267,11 +267,16 @@ setup_send(const struct setup *setup, struct channel *frontend)
 {
 	struct audit_file audit;
 	struct span parts[3];
+	struct buf policy = { 0 };
 	uint32_t len;
 	int i;
 
 	channel_send(frontend, IMSG_CONFIG, 0, -1, setup->config,
 	    sizeof(*setup->config));
+	config_policy(setup->config, &policy);
+	channel_send(frontend, IMSG_POLICY, 0, -1, buf_peek(&policy).p,
+	    policy.failed ? 0 : buf_len(&policy));
+	buf_free(&policy);
 	for (i = 0; i < setup->config->nlisteners; i++) {
 		len = buf_len(&setup->listeners[i].certificates);
 		parts[0] = (struct span){ (const char *)&len, sizeof(len) };

@@ -33,6 +33,7 @@
 #include "pool.h"
 #include "rpc.h"
 #include "run.h"
+#include "scan.h"
 #include "scene.h"
 #ifdef WITH_MCP
 #include "mcp_wire.h"
@@ -199,10 +200,16 @@ scene_init(void)
 	SHA256((const unsigned char *)"token", strlen("token"),
 	    conf->clients[0].token_digest);
 	loop_init(0);
+	{
+		struct buf b = { 0 };
+		config_policy(conf, &b);
+		engine_policy = policy_load(buf_peek(&b));
+		buf_free(&b);
+	}
 	admin_init();
 	audit_init();
 	audit_use(open("/dev/null", O_WRONLY), (struct audit_file){ 0 });
-	pool_init();
+	run_init(frontend_sandbox_works);
 	scene_pair(&ours, &theirs);
 	imsgbuf_init(&launcher, ours);
 	pool_launcher(theirs);
@@ -256,7 +263,7 @@ scene_connect(enum scene_client kind)
 	REQUIRE(conn != NULL);
 	if (kind == CLIENT_HTTP)
 		return;
-	conn->credential.kind = BY_UID;
+	conn->peer.credential.kind = BY_UID;
 	REQUIRE(conn_admit(conn, &rpc_face, &why) == 0);
 }
 
