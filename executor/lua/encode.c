@@ -10,9 +10,9 @@
 
 #include "encode.h"
 #include "path.h"
+#include "place.h"
 #include "quote.h"
 #include "scan.h"
-#include "schema.h"
 #include "value.h"
 
 #define NUMBER_MAX 32 /* bytes of a number's text */
@@ -30,6 +30,7 @@ struct encoder {
 	/* Never malloc's: a userdata is counted, and no error leaks it. */
 	struct buf out;
 	int storage; /* stack index of that userdata */
+	int whole;   /* stack index of the value */
 	int depth;
 	const void *open[SCAN_DEPTH]; /* the tables being written */
 };
@@ -315,7 +316,7 @@ encode_empty_is_object(struct encoder *e, const struct path *path)
 	if (e->depth == 0)
 		return (e->options.flags & ENCODE_OBJECT);
 	return (e->options.schema != 0 &&
-	    schema_wants_object(e->L, e->options.schema, path));
+	    place_wants_object(e->L, e->options.schema, e->whole, path));
 }
 
 static void
@@ -408,6 +409,7 @@ encode_value(lua_State *L, int index, const struct encode_options *options)
 	e.out = (struct buf){ .data = first, .size = sizeof(first) };
 	e.storage = lua_gettop(L);
 	e.depth = 0;
+	e.whole = index;
 
 	lua_pushvalue(L, index);
 	encode_any(&e, &root);

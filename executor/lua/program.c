@@ -16,6 +16,7 @@
 #include "job.h"
 #include "program.h"
 #include "report.h"
+#include "search.h"
 #include "source.h"
 #include "wait.h"
 
@@ -54,7 +55,7 @@ program_load(lua_State *L)
 		lua_pushinteger(L, job.message);
 		break;
 	case JOB_SEARCH:
-		lua_pushcfunction(L, describe_search);
+		lua_pushcfunction(L, search_answer);
 		lua_pushlstring(L, parts[PART_TEXT].p, parts[PART_TEXT].len);
 		lua_pushinteger(L, job.message);
 		break;
