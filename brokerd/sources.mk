@@ -1,34 +1,35 @@
 # The files of each folder; local.mk says what is made of them.
 
-LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/audit_proto.c \
-	brokerd/lib/audit_proto.h brokerd/lib/backoff.c brokerd/lib/backoff.h \
-	brokerd/lib/brokerd.h brokerd/lib/channel.c brokerd/lib/channel.h \
-	brokerd/lib/command.c brokerd/lib/command.h \
-	brokerd/lib/command_proto.h brokerd/lib/config.h brokerd/lib/digest.c \
-	brokerd/lib/digest.h brokerd/lib/jsonrpc.c brokerd/lib/jsonrpc.h \
-	brokerd/lib/limit.c brokerd/lib/limit.h brokerd/lib/line.c \
-	brokerd/lib/line.h brokerd/lib/loop.c brokerd/lib/mcp_spec.c \
-	brokerd/lib/mcp_spec.h brokerd/lib/policy/condition.c \
-	brokerd/lib/policy/condition.h brokerd/lib/policy/count.c \
-	brokerd/lib/policy/count.h brokerd/lib/policy/cover.c \
-	brokerd/lib/policy/cover.h brokerd/lib/policy/effect.c \
-	brokerd/lib/policy/explain.c brokerd/lib/policy/explain.h \
-	brokerd/lib/policy/fit.c brokerd/lib/policy/fit.h \
-	brokerd/lib/policy/form.c brokerd/lib/policy/form.h \
-	brokerd/lib/policy/hash.h brokerd/lib/policy/item.c \
-	brokerd/lib/policy/item.h brokerd/lib/policy/judge.c \
-	brokerd/lib/policy/judge.h brokerd/lib/policy/loaded.h \
-	brokerd/lib/policy/number.c brokerd/lib/policy/number.h \
-	brokerd/lib/policy/outlook.c brokerd/lib/policy/path.c \
-	brokerd/lib/policy/path.h brokerd/lib/policy/policy.c \
-	brokerd/lib/policy/policy.h brokerd/lib/policy/set.c \
-	brokerd/lib/policy/set.h brokerd/lib/policy/source.h \
-	brokerd/lib/policy/state.c brokerd/lib/policy/state.h \
-	brokerd/lib/policy/warn.c brokerd/lib/policy/words.c \
-	brokerd/lib/policy/words.h brokerd/lib/secret.c brokerd/lib/secret.h \
-	brokerd/lib/server_proto.h
+LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/approver_proto.h \
+	brokerd/lib/audit_proto.c brokerd/lib/audit_proto.h \
+	brokerd/lib/backoff.c brokerd/lib/backoff.h brokerd/lib/brokerd.h \
+	brokerd/lib/channel.c brokerd/lib/channel.h brokerd/lib/command.c \
+	brokerd/lib/command.h brokerd/lib/command_proto.h brokerd/lib/config.h \
+	brokerd/lib/digest.c brokerd/lib/digest.h brokerd/lib/jsonrpc.c \
+	brokerd/lib/jsonrpc.h brokerd/lib/limit.c brokerd/lib/limit.h \
+	brokerd/lib/line.c brokerd/lib/line.h brokerd/lib/loop.c \
+	brokerd/lib/mcp_spec.c brokerd/lib/mcp_spec.h \
+	brokerd/lib/policy/condition.c brokerd/lib/policy/condition.h \
+	brokerd/lib/policy/count.c brokerd/lib/policy/count.h \
+	brokerd/lib/policy/cover.c brokerd/lib/policy/cover.h \
+	brokerd/lib/policy/effect.c brokerd/lib/policy/explain.c \
+	brokerd/lib/policy/explain.h brokerd/lib/policy/fit.c \
+	brokerd/lib/policy/fit.h brokerd/lib/policy/form.c \
+	brokerd/lib/policy/form.h brokerd/lib/policy/hash.h \
+	brokerd/lib/policy/item.c brokerd/lib/policy/item.h \
+	brokerd/lib/policy/judge.c brokerd/lib/policy/judge.h \
+	brokerd/lib/policy/loaded.h brokerd/lib/policy/number.c \
+	brokerd/lib/policy/number.h brokerd/lib/policy/outlook.c \
+	brokerd/lib/policy/path.c brokerd/lib/policy/path.h \
+	brokerd/lib/policy/policy.c brokerd/lib/policy/policy.h \
+	brokerd/lib/policy/set.c brokerd/lib/policy/set.h \
+	brokerd/lib/policy/source.h brokerd/lib/policy/state.c \
+	brokerd/lib/policy/state.h brokerd/lib/policy/warn.c \
+	brokerd/lib/policy/words.c brokerd/lib/policy/words.h \
+	brokerd/lib/secret.c brokerd/lib/secret.h brokerd/lib/server_proto.h
 
-PARENT_FILES = brokerd/parent/audit_file.c brokerd/parent/audit_file.h \
+PARENT_FILES = brokerd/parent/approver.c brokerd/parent/approver.h \
+	brokerd/parent/audit_file.c brokerd/parent/audit_file.h \
 	brokerd/parent/config.c brokerd/parent/config_file.c \
 	brokerd/parent/config_part.c brokerd/parent/config_probe.c \
 	brokerd/parent/config_warn.c brokerd/parent/keeper.c \
@@ -48,19 +49,22 @@ CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/chain.c \
 	brokerd/ctl/ctl.h brokerd/ctl/ctl_old.h brokerd/ctl/finding.c \
 	brokerd/ctl/finding.h brokerd/ctl/history.c brokerd/ctl/history.h \
 	brokerd/ctl/link.c brokerd/ctl/link.h brokerd/ctl/options.c \
-	brokerd/ctl/options.h brokerd/ctl/proc.c brokerd/ctl/reader.c \
-	brokerd/ctl/reader.h brokerd/ctl/redirect.c brokerd/ctl/redirect.h \
-	brokerd/ctl/replay.c brokerd/ctl/replay.h brokerd/ctl/run.c \
-	brokerd/ctl/run.h brokerd/ctl/show.c brokerd/ctl/show.h \
-	brokerd/ctl/signature.c brokerd/ctl/signature.h brokerd/ctl/source.c \
-	brokerd/ctl/source.h brokerd/ctl/stage.c brokerd/ctl/stage.h \
-	brokerd/ctl/story.c brokerd/ctl/story.h brokerd/ctl/table.c \
-	brokerd/ctl/table.h brokerd/ctl/tape.c brokerd/ctl/tape.h \
-	brokerd/ctl/text.c brokerd/ctl/text.h brokerd/ctl/tool.c \
-	brokerd/ctl/tool.h brokerd/ctl/trace.c brokerd/ctl/trace.h \
-	brokerd/ctl/verify.c brokerd/ctl/verify.h
+	brokerd/ctl/options.h brokerd/ctl/pending.c brokerd/ctl/pending.h \
+	brokerd/ctl/proc.c brokerd/ctl/reader.c brokerd/ctl/reader.h \
+	brokerd/ctl/redirect.c brokerd/ctl/redirect.h brokerd/ctl/replay.c \
+	brokerd/ctl/replay.h brokerd/ctl/run.c brokerd/ctl/run.h \
+	brokerd/ctl/show.c brokerd/ctl/show.h brokerd/ctl/signature.c \
+	brokerd/ctl/signature.h brokerd/ctl/source.c brokerd/ctl/source.h \
+	brokerd/ctl/stage.c brokerd/ctl/stage.h brokerd/ctl/story.c \
+	brokerd/ctl/story.h brokerd/ctl/table.c brokerd/ctl/table.h \
+	brokerd/ctl/tape.c brokerd/ctl/tape.h brokerd/ctl/terminal.c \
+	brokerd/ctl/terminal.h brokerd/ctl/text.c brokerd/ctl/text.h \
+	brokerd/ctl/tool.c brokerd/ctl/tool.h brokerd/ctl/trace.c \
+	brokerd/ctl/trace.h brokerd/ctl/verify.c brokerd/ctl/verify.h
 
 ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
+	brokerd/engine/answer.c brokerd/engine/answer.h \
+	brokerd/engine/approval.c brokerd/engine/approval.h \
 	brokerd/engine/audit.c brokerd/engine/audit.h \
 	brokerd/engine/audit_chain.c brokerd/engine/audit_chain.h \
 	brokerd/engine/audit_old.c brokerd/engine/audit_old.h \
@@ -68,14 +72,27 @@ ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/audit_rate.c brokerd/engine/audit_rate.h \
 	brokerd/engine/audit_seal.c brokerd/engine/audit_seal.h \
 	brokerd/engine/call.c brokerd/engine/call.h brokerd/engine/client.c \
-	brokerd/engine/client.h brokerd/engine/engine.c \
-	brokerd/engine/engine.h brokerd/engine/job.c brokerd/engine/job.h \
-	brokerd/engine/main.c brokerd/engine/metrics.c \
-	brokerd/engine/metrics.h brokerd/engine/pool.c brokerd/engine/pool.h \
-	brokerd/engine/queue.c brokerd/engine/queue.h brokerd/engine/record.c \
-	brokerd/engine/record.h brokerd/engine/rpc.c brokerd/engine/rpc.h \
-	brokerd/engine/run.c brokerd/engine/run.h brokerd/engine/sandbox.c \
-	brokerd/engine/sandbox.h
+	brokerd/engine/client.h brokerd/engine/deadline.c \
+	brokerd/engine/deadline.h brokerd/engine/engine.c \
+	brokerd/engine/engine.h brokerd/engine/gate.c brokerd/engine/gate.h \
+	brokerd/engine/job.c brokerd/engine/job.h brokerd/engine/journal.c \
+	brokerd/engine/journal.h brokerd/engine/listing.c \
+	brokerd/engine/listing.h brokerd/engine/main.c brokerd/engine/method.c \
+	brokerd/engine/method.h brokerd/engine/metrics.c \
+	brokerd/engine/metrics.h brokerd/engine/outcome.c \
+	brokerd/engine/outcome.h brokerd/engine/output.c \
+	brokerd/engine/output.h brokerd/engine/peer.c brokerd/engine/peer.h \
+	brokerd/engine/peer_tools.c brokerd/engine/peer_tools.h \
+	brokerd/engine/pool.c brokerd/engine/pool.h brokerd/engine/provider.c \
+	brokerd/engine/provider.h brokerd/engine/question.c \
+	brokerd/engine/question.h brokerd/engine/queue.c \
+	brokerd/engine/queue.h brokerd/engine/quota.c brokerd/engine/quota.h \
+	brokerd/engine/record.c brokerd/engine/record.h brokerd/engine/rpc.c \
+	brokerd/engine/rpc.h brokerd/engine/run.c brokerd/engine/run.h \
+	brokerd/engine/sandbox.c brokerd/engine/sandbox.h \
+	brokerd/engine/session.c brokerd/engine/session.h \
+	brokerd/engine/shelf.c brokerd/engine/shelf.h brokerd/engine/store.c \
+	brokerd/engine/store.h brokerd/engine/trail.c brokerd/engine/trail.h
 
 FRONTEND_FILES =
 

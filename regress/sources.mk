@@ -24,9 +24,10 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/ctl/build_test.sh \
 	regress/network/clients_test.py regress/network/http_test.py \
 	regress/network/policy_test.py regress/network/signal_test.py \
 	regress/network/tls_test.py regress/network/websocket_test.py \
-	regress/trial/trial_test.py regress/walls/contain_test.py \
-	regress/walls/liar_test.py regress/walls/live_test.py \
-	regress/walls/manual_test.py
+	regress/session/approval_test.py regress/session/resume_test.py \
+	regress/session/session_test.py regress/trial/trial_test.py \
+	regress/walls/contain_test.py regress/walls/liar_test.py \
+	regress/walls/live_test.py regress/walls/manual_test.py
 
 MCP_TESTS = regress/adapter/fuzz_test.py regress/mcp/bridge_test.py \
 	regress/mcp/face_test.py regress/mcp/fault_test.py \

@@ -187,9 +187,15 @@ tool_finish(struct link *link, struct call *call)
 void
 tool_serve(struct link *link)
 {
+	tool_serve_with(link, -1);
+}
+
+void
+tool_serve_with(struct link *link, int other)
+{
 	struct pollfd *all, *fds;
 	struct call *call, *next;
-	size_t count = 1;
+	size_t count = 2;
 
 	LIST_FOREACH(call, &calls, entry)
 		count += COMMAND_FDS;
@@ -200,7 +206,8 @@ tool_serve(struct link *link)
 		command_watch(&call->command, fds);
 		fds += COMMAND_FDS;
 	}
-	*fds = link_pollfd(link);
+	fds[0] = link_pollfd(link);
+	fds[1] = (struct pollfd){ other, POLLIN, 0 };
 	if (poll(all, count, -1) == -1)
 		text_die("poll: %s", strerror(errno));
 

@@ -16,4 +16,7 @@ void tool_withdraw(struct span id);
 /* Waits until the link or a command has news, and tends the commands. */
 void tool_serve(struct link *link);
 
+/* The same, but input on the other descriptor ends the wait too. */
+void tool_serve_with(struct link *link, int other);
+
 #endif
