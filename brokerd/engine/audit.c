@@ -131,7 +131,9 @@ audit_open(int fd, const struct audit_target *target, const char *event,
 		audit_clear_draft();
 		return;
 	}
-	if (!same_file)
+	if (same_file)
+		audit_chain_accept_size();
+	else
 		audit_record_bare("close");
 	if (same_file && strcmp(target->key, audit_chain.target.key) == 0)
 		close(fd);

@@ -81,7 +81,7 @@ audit_chain_look(void)
 	return (CHAIN_FILE_INTACT);
 }
 
-/* After CHAIN_FILE_TRUNCATED, takes the file as it now is. */
+/* Takes the file as it now is. */
 void
 audit_chain_accept_size(void)
 {
