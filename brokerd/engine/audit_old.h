@@ -1,26 +1,11 @@
-/* What the callers use until they have moved to record.h. */
+/* What the engine's main.c uses until it calls audit_configure. */
 
 #ifndef AUDIT_OLD_H
 #define AUDIT_OLD_H
 
-#include "brokerd.h"
+#define audit_use(fd, file) \
+	audit_old_use(fd, (file).device, (file).inode, (file).torn)
 
-struct audit_file;
-void audit_use(int, struct audit_file);
-
-#if !__has_include("outcome.h")
-#include "run.h"
-
-struct audit_end {
-	uint64_t run;
-	const char *cause;
-	uint64_t wall_us, relayed, denied;
-};
-
-int audit_connect(const struct conn *, const char *);
-int audit_run(const struct run *, int);
-int audit_call(const struct call *, struct span, int);
-void audit_end(const struct audit_end *, const struct exit_report *);
-#endif
+void audit_old_use(int fd, uint64_t device, uint64_t inode, int torn);
 
 #endif

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define METRICS_C
 #include "engine.h"
 #include "metrics.h"
 #include "scan.h"

@@ -6,14 +6,7 @@
 #include <stdint.h>
 
 #include "buf.h"
-
-/* Until the engine has outcome.h, its callers use the old names. */
-#if __has_include("outcome.h")
 #include "outcome.h"
-#else
-#include "run.h"
-#define outcome_name(outcome) (run_outcomes[outcome].name)
-#endif
 
 #define METRICS_BOUNDS 14
 
@@ -50,18 +43,5 @@ void metrics_write_json(struct buf *buf, const char *key);
 
 /* The client is the one whose token asks, or NULL for a metrics token. */
 void metrics_write_prometheus(struct buf *buf, int ready, const char *client);
-
-#ifndef METRICS_C
-#define METRICS_PICK(a, b, c, chosen, ...) chosen
-#define METRICS_PAGE(buf) \
-	(metrics_write_prometheus)(buf, frontend_unready() == NULL, NULL)
-#define METRICS_PAGE2(buf, ready) (metrics_write_prometheus)(buf, ready, NULL)
-#define metrics_write_prometheus(...)                                        \
-	METRICS_PICK(__VA_ARGS__, (metrics_write_prometheus), METRICS_PAGE2, \
-	    METRICS_PAGE, 0)                                                 \
-	(__VA_ARGS__)
-#define METRICS_JSON(buf, key, ...) (metrics_write_json)(buf, key)
-#define metrics_write_json(...) METRICS_JSON(__VA_ARGS__, NULL, 0)
-#endif
 
 #endif

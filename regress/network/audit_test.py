@@ -20,6 +20,11 @@ def sha256(text):
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def events():
+    """Those that the first release had."""
+    return [each["event"] for each in records() if each["event"] not in ("outcome", "stop")]
+
+
 def unbroken(found):
     for start in {record["start"] for record in found}:
         numbers = [record["seq"] for record in found if record["start"] == start]
@@ -42,7 +47,7 @@ def records_tell_the_whole_run():
         client.close()
 
     unbroken(found := records())
-    assert [each["event"] for each in found] == ["start", "connect", "run", "call", "call", "end"]
+    assert events() == ["start", "connect", "run", "call", "call", "end"]
     for record in found:
         time = datetime.fromisoformat(record["time"])
         assert record["v"] == 1 and abs(datetime.now(timezone.utc) - time).total_seconds() < 600
@@ -93,7 +98,7 @@ def hostile_text_stays_inside_its_record():
     code = '-- "}\r\n--{"event":"forged"}\x1b[2J\0\ncall_tool(input)'
     with Inline(AUDIT + " programs") as client:
         client.value(code, input=name)
-    assert [each["event"] for each in records()] == ["start", "connect", "run", "call", "end"]
+    assert events() == ["start", "connect", "run", "call", "end"]
     assert records("run")[0]["program"] == code
     assert (records("call")[0]["tool"], records("call")[0]["allowed"]) == (name, True)
     assert b"\x1b" not in Path("audit.log").read_bytes()
@@ -114,7 +119,7 @@ def rotation_loses_no_record():
         daemon.process.send_signal(signal.SIGHUP)
         eventually(lambda: Path("audit.log").exists() and records("reload"))
         release(client, *held)
-    assert [each["event"] for each in records()] == ["reload", "end"]
+    assert events() == ["reload", "end"]
     unbroken(records(path="audit.log.0") + records())
 
 
@@ -128,7 +133,7 @@ def reload_takes_no_record_under_way_for_torn():
         eventually(lambda: b'"reload"' in Path("audit.log").read_bytes())
     rest = Path("audit.log").read_bytes()[len(start) - 1 :]
     Path("audit.log").write_bytes(start + rest)
-    assert [each["event"] for each in records()] == ["start", "reload"]
+    assert events() == ["start", "reload"]
 
 
 @atf.case
