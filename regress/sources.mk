@@ -29,10 +29,11 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/ctl/build_test.sh \
 	regress/walls/contain_test.py regress/walls/liar_test.py \
 	regress/walls/live_test.py regress/walls/manual_test.py
 
-MCP_TESTS = regress/adapter/fuzz_test.py regress/mcp/bridge_test.py \
-	regress/mcp/face_test.py regress/mcp/fault_test.py \
-	regress/mcp/file_test.py regress/mcp/http_test.py \
-	regress/mcp/real_test.py regress/mcp/server_test.py
+MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/silence_test.py \
+	regress/mcp/bridge_test.py regress/mcp/face_test.py \
+	regress/mcp/fault_test.py regress/mcp/file_test.py \
+	regress/mcp/http_test.py regress/mcp/real_test.py \
+	regress/mcp/server_test.py
 
 TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/bench/daemon.py regress/bench/decode.lua \

@@ -59,7 +59,7 @@ enum adapter_fd {
  */
 enum adapter_imsg {
 	/* Engine to adapter.  The limits come first, and again at a reload. */
-	IMSG_ADAPTER_LIMITS = IMSG_PRIVATE + 256, /* struct adapter_limits */
+	IMSG_ADAPTER_LIMITS = 512, /* struct adapter_limits */
 	IMSG_ADAPTER_LIST,   /* after STALE; answered by TOOLS or NO_LIST */
 	IMSG_ADAPTER_CALL,   /* id: a call; struct adapter_call, name, JSON */
 	IMSG_ADAPTER_CANCEL, /* id: a call, whose answer may be on its way */
