@@ -90,6 +90,13 @@ ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/record.c brokerd/engine/record.h brokerd/engine/rpc.c \
 	brokerd/engine/rpc.h brokerd/engine/run.c brokerd/engine/run.h \
 	brokerd/engine/sandbox.c brokerd/engine/sandbox.h \
+	brokerd/engine/server.c brokerd/engine/server.h \
+	brokerd/engine/server_call.c brokerd/engine/server_call.h \
+	brokerd/engine/server_life.c brokerd/engine/server_life.h \
+	brokerd/engine/server_method.c brokerd/engine/server_method.h \
+	brokerd/engine/server_state.c brokerd/engine/server_state.h \
+	brokerd/engine/server_tools.c brokerd/engine/server_tools.h \
+	brokerd/engine/server_warn.c brokerd/engine/server_warn.h \
 	brokerd/engine/session.c brokerd/engine/session.h \
 	brokerd/engine/shelf.c brokerd/engine/shelf.h brokerd/engine/store.c \
 	brokerd/engine/store.h brokerd/engine/trail.c brokerd/engine/trail.h

@@ -219,36 +219,3 @@ tool_serve_with(struct link *link, int other)
 	}
 	free(all);
 }
-
-/* The former names, until run.c has the new ones. */
-#include "ctl_old.h"
-
-void
-ctl_tool_init(const struct words *words, size_t message_max)
-{
-	tool_init(words, message_max);
-}
-
-void
-ctl_tool_names(struct buf *out)
-{
-	tool_write_names(out, NULL);
-}
-
-void
-ctl_tool_call(struct link *link, struct span id, struct span params)
-{
-	tool_call(link, id, params);
-}
-
-void
-ctl_tool_withdraw(struct span id)
-{
-	tool_withdraw(id);
-}
-
-void
-ctl_tool_serve(struct link *link)
-{
-	tool_serve(link);
-}

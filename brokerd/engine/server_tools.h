@@ -1,0 +1,39 @@
+#ifndef SERVER_TOOLS_H
+#define SERVER_TOOLS_H
+
+#include "server_proto.h"
+
+/* Which tools an entry of the servers file lets through.  Patterns are globs.
+ */
+struct server_filter {
+	int only;		     /* no tool but those that are included */
+	struct buf include, exclude; /* C strings, one after another */
+};
+
+struct server_tool {
+	char *name; /* whole, as in "files.read_file" */
+	struct span definition;
+	int read_only;
+};
+
+/* All zero is an empty list. */
+struct server_tools {
+	struct buf json; /* holds the spans */
+	struct span instructions;
+	struct server_tool *all;     /* in the server's order */
+	struct server_tool **sorted; /* by name */
+	size_t count;
+};
+
+int server_tools_filter(struct server_filter *filter, struct span json);
+void server_tools_free_filter(struct server_filter *filter);
+
+/* Fills an empty list from an adapter's bytes.  NULL, or what is wrong. */
+const char *server_tools_take(struct server_tools *tools,
+    const struct server_declaration *server, const struct server_filter *filter,
+    struct span json);
+const struct server_tool *server_tools_find(const struct server_tools *tools,
+    const char *name);
+void server_tools_free(struct server_tools *tools);
+
+#endif
