@@ -109,6 +109,7 @@ struct config {
 	enum mode mode;
 	uid_t owner; /* who started brokerd */
 	int namespaces, pool;
+	int listens_by_default;		  /* a daemon with no "listen" line */
 	unsigned char digest[DIGEST_LEN]; /* of the file and the options */
 	struct limits limits;
 	char size_place[PLACE_MAX]; /* the last limit on message or output */
@@ -206,6 +207,7 @@ struct config *config_load(const struct config_source *source);
 void config_engine(const struct config *config, struct engine_conf *part);
 void config_frontend(const struct config *config, struct frontend_conf *part);
 void config_policy(const struct config *config, struct buf *blob);
+struct policy *config_load_policy(const struct config *config);
 const struct server_conf *config_server(const struct config *config,
     const char *name);
 int config_has_approver(const struct config *config, const char *command);

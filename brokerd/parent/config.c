@@ -233,7 +233,9 @@ config_check_listeners(struct config *config)
 
 	if (config->mode != MODE_DAEMON)
 		config->nlisteners = 0;
-	else if (config->nlisteners == 0 &&
+	else if (config->nlisteners == 0)
+		config->listens_by_default = 1;
+	if (config->listens_by_default &&
 	    parse_config(config, "default", 1,
 		SPAN("listen on socket \"" BROKERD_SOCKET "\"")) == -1)
 		return (-1);

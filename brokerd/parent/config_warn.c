@@ -145,18 +145,13 @@ config_log_warning(void *arg, const char *warning)
 static void
 config_warn_rules(const struct config *config)
 {
-	struct policy *policy = NULL;
-	struct buf blob = { 0 };
+	struct policy *policy = config_load_policy(config);
 
-	config_policy(config, &blob);
-	if (!blob.failed)
-		policy = policy_load(buf_peek(&blob));
 	if (policy == NULL)
 		log_warnx("out of memory for the policy's warnings");
 	else
 		policy_warn_rules(policy, config_log_warning, NULL);
 	policy_release(policy);
-	buf_free(&blob);
 }
 
 void

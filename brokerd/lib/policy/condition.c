@@ -112,7 +112,10 @@ condition_passes_test(struct trial *trial, struct span value)
 		return (number_read(value, &number) == 0 &&
 		    number_compare(&number, &condition->bound) >= 0);
 	case CONDITION_IN:
-		return (item_in_list(&trial->items, &condition->list, value));
+		if (item_in_list(&trial->items, &condition->list, value))
+			return (1);
+		trial->read_session |= condition->list.is_of_session;
+		return (0);
 	case CONDITION_NOT_LIKE:
 		return (
 		    item_unlike_list(&trial->items, &condition->list, value));
@@ -222,6 +225,8 @@ condition_try(struct trial *trial, const struct condition *condition)
 			return (MISFIT_NONE);
 		return (MISFIT_VALUE);
 	}
+	if (condition->source->kind != CONDITION_MAX)
+		trial->read_args = 1;
 	if (condition_is_count(condition))
 		return (condition_try_count(trial));
 	if (condition->source->kind != CONDITION_ONLY)

@@ -22,6 +22,7 @@ struct trial {
 	struct span args;
 	struct path_object top;
 	struct item_context items;
+	int read_args, read_session; /* as in a verdict */
 
 	/* Of the condition that was tried last. */
 	const struct condition *condition;

@@ -42,6 +42,8 @@ judge_give(const struct policy *policy, const struct statement *statement,
 	verdict->rule = -1;
 	verdict->by = POLICY_BY_CLIENT;
 	verdict->command = NULL;
+	verdict->read_args = 0;
+	verdict->read_session = 0;
 	verdict->message[0] = '\0';
 	if (statement == NULL)
 		return;
@@ -257,5 +259,7 @@ policy_judge(struct policy *policy, const struct policy_call *call,
 		return;
 	condition_begin(&trial, policy, call);
 	judge_rules(&trial, fits, verdict);
+	verdict->read_args = trial.read_args;
+	verdict->read_session = trial.read_session;
 	condition_end(&trial);
 }

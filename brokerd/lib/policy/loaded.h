@@ -14,6 +14,7 @@ struct list {
 	struct policy_set exact; /* of item_key's keys */
 	struct list_item *others;
 	size_t nothers;
+	int is_of_session; /* it takes in requests or learned values */
 };
 
 struct list_item {

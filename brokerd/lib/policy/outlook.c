@@ -28,6 +28,7 @@ outlook_rules(const struct policy *policy, const struct fits *fits,
 		    !fit_writes(rule, tool) || !fit_client(rule, client))
 			continue;
 		outlook_show(policy, rule, outlook);
+		outlook->nrules++;
 		if (rule->kind == STATEMENT_PASS)
 			outlook->may_pass = 1;
 		else if (rule->kind == STATEMENT_ASK)
@@ -80,6 +81,7 @@ policy_outlook(struct policy *policy, const struct policy_client *client,
 	const struct statement *restriction;
 	struct policy_verdict *rest = &outlook->rest;
 
+	outlook->nrules = 0;
 	outlook->may_pass = 0;
 	outlook->may_ask = 0;
 	outlook->may_block = 0;

@@ -64,6 +64,34 @@ policy_first_table(const struct policy *policy, const char *name)
 }
 
 static int
+policy_has_request(const struct policy *policy, struct source_range items)
+{
+	uint32_t i;
+
+	for (i = 0; i < items.count; i++)
+		if (policy->items[items.first + i].kind == ITEM_REQUEST)
+			return (1);
+	return (0);
+}
+
+static int
+policy_table_is_of_session(const struct policy *policy, const char *name)
+{
+	const struct source_statement *source;
+	uint32_t i;
+
+	for (i = 0; i < policy->head.nstatements; i++) {
+		source = &policy->source_statements[i];
+		if (source->kind != STATEMENT_LEARN &&
+		    !policy_has_request(policy, source->items))
+			continue;
+		if (strcmp(policy->text + source->name, name) == 0)
+			return (1);
+	}
+	return (0);
+}
+
+static int
 policy_add_exact(struct list *list, enum item_kind kind, const char *text)
 {
 	struct buf key = { 0 };
@@ -92,6 +120,9 @@ policy_add_other(const struct policy *policy, struct list *list,
 	if (kind == ITEM_TABLE &&
 	    (table = policy_first_table(policy, text)) != NULL)
 		item.table = &table->list;
+	if (kind == ITEM_REQUEST ||
+	    (kind == ITEM_TABLE && policy_table_is_of_session(policy, text)))
+		list->is_of_session = 1;
 	others = reallocarray(list->others, list->nothers + 1, sizeof(*others));
 	if (others == NULL)
 		return (-1);

@@ -125,6 +125,8 @@ struct policy_verdict {
 	int rule;	  /* its index, or -1 */
 	enum policy_approver by;
 	const char *command; /* for POLICY_BY_COMMAND */
+	int read_args;	     /* a rule tested the arguments */
+	int read_session;    /* one missed in <request> or a learned table */
 	/*
 	 * For ask and block: the rule's reason, or else what did not fit.
 	 * It does not repeat the tool's name.
@@ -137,6 +139,7 @@ struct policy_outlook {
 	/* Gets each rule that can decide a call, then each mark and learn. */
 	void (*show)(void *arg, const char *file, int line, const char *text);
 	void *arg;
+	size_t nrules;
 	int may_pass, may_ask, may_block;
 	int has_rest;		    /* some calls match none of those rules */
 	struct policy_verdict rest; /* and get this */
