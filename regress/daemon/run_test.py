@@ -89,6 +89,7 @@ def result_and_error_are_results():
         answer = client.execute(PROLOGUE + "return {sum = 3}", tools)
         assert answer["jsonrpc"] == "2.0" and "error" not in answer
         assert answer["result"].pop("usage")["tool_calls"] == 2
+        assert answer["result"].pop("run_id") and answer["result"].pop("marks") == ["*"]
         wanted = {"status": "completed", "stdout": "out\n", "stderr": "err", "value": {"sum": 3}}
         assert answer["result"] == wanted, answer
         assert "value" not in client.execute("local x = 1")["result"]

@@ -1,6 +1,8 @@
 #!/usr/bin/python3
 """Sessions: their marks, their store, and their lives."""
 
+import os
+import pwd
 import time
 
 import atf
@@ -100,18 +102,18 @@ def the_store_is_its_sessions_alone():
 
 @atf.case
 def clients_share_no_session():
-    with Daemon(MARKING, 'client "first" user root', 'client "second" user nobody') as daemon:
+    look = 'return store.get("k")'
+    with Daemon(MARKING) as daemon:
         with daemon.connect() as client:
             client.value('store.set("k", 1) tools.web.get{}', session="s")
         with daemon.connect() as client:
-            assert client.value('return store.get("k")', session="s") == 1
-            daemon.configure(MARKING, 'client "third" user root', 'client "fourth" user nobody')
+            assert client.value(look, session="s") == 1
+            daemon.configure(MARKING, f'client "other" user "{pwd.getpwuid(os.geteuid()).pw_name}"')
             assert client.request("reload")["result"] == {}
-            name = client.status()["client"]
         with daemon.connect() as client:
-            renamed = client.status()["client"] != name
-            answer = client.execute('return store.get("k")', session="s")["result"]
-            assert (answer.get("value"), answer["marks"]) == ((None, []) if renamed else (1, ["outside"]))
+            assert client.status()["client"] == "other"
+            result = client.execute(look, session="s")["result"]
+            assert (result.get("value"), result["marks"]) == (None, [])
 
 
 @atf.case
@@ -206,7 +208,7 @@ def unread_answers_count_as_memory():
         if i > 0 then return tools.big{} end
         tools.small{}
         while true do end
-    end, {limit = 64})"""
+    end)"""
     with Inline("limit memory 16M") as client:
         run = client.start("execute", code=code, input=list(range(60)))
         calls = [client.receive() for _ in range(60)]

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""An executor that lies, against the real frontend. Each lie costs one run and nothing else."""
+"""An executor that lies, against the real engine. Each lie costs one run and nothing else."""
 
 import os
 import re
@@ -22,6 +22,7 @@ ENUM = (SRCDIR / "common/proto.h").read_text().split("enum imsg_type {")[1].spli
 TYPES = {name: n for n, name in enumerate(re.findall(r"^\tIMSG_(\w+)", ENUM, re.M), 1)}
 EVERY_TYPE = [*range(TYPES["PRIVATE"] + 16), 0xFFFF]
 OF_A_RUN = ["OUTPUT", "DROPPED", "CALL", "LIST", "WITHDRAW", "RESULT", "RAISED", "NO_MEMORY"]
+OF_A_RUN += ["CALL_RAW", "CALL_ITEMS", "NOTE", "SHAPE", "STORE_GET", "STORE_SET", "STORE_KEYS"]
 
 NOT_COMPACT_JSON = [
     b'{"a":\n1}',
@@ -49,8 +50,12 @@ def imsg(kind, payload=b"", id=0, flags=0, length=None):
     return struct.pack("=HHII", TYPES.get(kind, kind), flags, length, id) + payload
 
 
+def keyed(kind, id, name, json):
+    return imsg(kind, struct.pack("=I", len(name)) + name + json, id)
+
+
 def call(id, name=b"tool", arguments=b"{}"):
-    return imsg("CALL", struct.pack("=I", len(name)) + name + arguments, id)
+    return keyed("CALL", id, name, arguments)
 
 
 def send(*messages, times=1):
@@ -68,14 +73,14 @@ RESULT = imsg("RESULT", b"7")
 class Scene:
     def __init__(self, daemon, client, early):
         self.daemon, self.client, self.early = daemon, client, early
-        self.helpers = procs.frontend(daemon), procs.launcher(daemon)
+        self.helpers = procs.engine(daemon), procs.launcher(daemon)
         self.census = procs.at_rest(daemon, client, POOL)
 
     def carries_on(self):
         assert self.client.value(script(RESULT)) == 7
         assert procs.at_rest(self.daemon, self.client, POOL)
         procs.returns_to(self.daemon, self.census)
-        assert (procs.frontend(self.daemon), procs.launcher(self.daemon)) == self.helpers
+        assert (procs.engine(self.daemon), procs.launcher(self.daemon)) == self.helpers
 
     def play(self, *steps, serve=lambda *_: NO_ANSWER, **params):
         """The one answer to a run; self.calls is what its client was asked to do."""
@@ -255,6 +260,35 @@ def policy_is_not_the_executors():
         scene.play(*calls, RESULT, tools=["listed", "x_DELETE"])
         assert scene.calls == [("listed", {})]
         assert [record["allowed"] for record in expect.records("call")] == [False] * 4 + [True]
+
+
+@atf.case
+def rules_hold_for_every_kind_of_call():
+    rules = ['pass tools "pay" arg "sum" <= 5 max 2 per run', 'ask tools "mail"']
+    sly = [b'{"sum":9}', b'{"sum":1,"sum":9}', b'{"sum":1,"s\\u0075m":9}', b'{"sum":1,"SUM":9}']
+    with lying(*rules) as scene:
+        for kind in ("CALL", "CALL_RAW", "CALL_ITEMS"):
+            calls = [(b"pay", arguments) for arguments in sly + [b'{"sum":1}'] * 3] + [(b"mail", b"{}")]
+            scene.play(*(keyed(kind, id, *each) for id, each in enumerate(calls, 1)), RESULT)
+            assert scene.calls == [("pay", {"sum": 1})] * 2
+
+
+@atf.case
+def the_store_and_notes_take_only_checked_bytes():
+    with lying() as scene:
+        note = imsg("NOTE", b'"n"', id=3)
+        answer = scene.play(keyed("STORE_SET", 1, b"k", b"[1]"), note, RESULT, session="s")
+        assert answer["result"]["notes"] == ["line 3: n"]
+        lies = [keyed("STORE_SET", 1, b"k", text) for text in NOT_COMPACT_JSON]
+        for key in (b"", b"k" * 257, b"a\0b", b"\xc2\x9b", b"\xff"):
+            lies += [keyed("STORE_SET", 1, key, b"1"), imsg("STORE_GET", key, id=1)]
+        lies += [imsg("STORE_SET", bytes(3), id=1), imsg("STORE_KEYS", b"x", id=1)]
+        lies += [imsg("STORE_KEYS", id=1) * 2, imsg("STORE_GET", b"k", id=0)]
+        lies += [keyed("SHAPE", 0, b"t", text) for text in (b"", b"{}", b'"a","b":"c"', b'"%s"' % (b"s" * 1023))]
+        lies += [imsg("NOTE", text) for text in (b"", b"7", b'"a","b"', b'"%s"' % (b"n" * 1023))]
+        for lie in [*lies, note * 6]:
+            scene.refuses(lie, session="s")
+        scene.refuses(keyed("SHAPE", 0, b"t", b'"s"'))
 
 
 @atf.case
