@@ -71,7 +71,16 @@ def the_call_that_was_shown_is_the_one_relayed():
 
 @atf.case
 def only_allow_true_allows():
-    results = [{"allow": False}, {"allow": "true"}, {"allow": 1}, {"Allow": True}, True, None, [], {}]
+    results = [
+        {"allow": False},
+        {"allow": "true"},
+        {"allow": 1},
+        {"Allow": True},
+        True,
+        None,
+        [],
+        {},
+    ]
     with Inline(ASK) as client:
         for result in results:
             run, asked = ask(client)
@@ -97,9 +106,14 @@ def with_nobody_to_ask_it_is_unanswered():
 @atf.case
 def a_late_answer_allows_nothing():
     with Inline(ASK, "limit approval 1s", "limit timeout 500ms") as client:
-        run, asked = ask(client, f"local r = (function() {TRY} end)() tools.after{{}} return r", limits={})
+        run, asked = ask(
+            client, f"local r = (function() {TRY} end)() tools.after{{}} return r", limits={}
+        )
         withdrawn = client.receive()
-        assert (withdrawn["method"], withdrawn["params"]) == ("$/cancelRequest", {"id": asked["id"]})
+        assert (withdrawn["method"], withdrawn["params"]) == (
+            "$/cancelRequest",
+            {"id": asked["id"]},
+        )
         client.send(id=asked["id"], result={"allow": True})
         denied(value(client, run), "unanswered", "limit approval")
         assert client.calls == [("after", {})]
@@ -195,9 +209,9 @@ def hidden_characters_are_shown_and_nothing_is_cut():
 @atf.case
 def a_waiting_run_is_cancelled_and_drained():
     with Daemon(ASK, "limit grace 100ms", expect.AUDIT) as daemon, daemon.connect() as client:
-        for end in (lambda: expect.cancel(client, run), daemon.process.terminate):
+        for end in (expect.cancel, lambda *_: daemon.process.terminate()):
             run, asked = ask(client, MANY, input=[1, 2])
-            end()
+            end(client, run)
             data = expect.error(client.finish(run), -32006)
             assert [note["params"] for note in client.notes] == [{"id": asked["id"]}]
             assert data["totals"] == {"ok": 0, "failed": 2, "unknown": 0} and not client.calls
@@ -221,7 +235,9 @@ def the_operator_decides_unless_it_is_the_asker():
         for words, wanted in ((["refuse"], "refused"), (["approve"], None)):
             run = client.start("execute", code=TRY, input={"to": "a\u202eb"}, approve=True)
             with daemon.connect() as operator:
-                number = eventually(lambda: operator.request("pending")["result"]["pending"])[0]["id"]
+                number = eventually(lambda: operator.request("pending")["result"]["pending"])[0][
+                    "id"
+                ]
             listed = brokerctl(daemon, "pending").stdout
             assert listed.startswith(f"{number} ") and '{"to":"a\\u202eb"}' in listed, listed
             client.send(id=number, result={"allow": True})
@@ -282,9 +298,17 @@ def brokerctl_run_asks_on_the_terminal():
         os.write(terminal, answer)
     while b'"ok"]' not in seen:
         seen += os.read(terminal, 4096)
-    assert b'["refused","ok","ok","ok"]' in seen and b"It moves money." in seen and b'{"n":4}' in seen
+    assert (
+        b'["refused","ok","ok","ok"]' in seen and b"It moves money." in seen and b'{"n":4}' in seen
+    )
     assert os.waitpid(pid, 0)[1] == 0
-    alone = subprocess.run(argv, executable=BINDIR / "brokerctl", start_new_session=True, input=b"y\n", stdout=subprocess.PIPE)
+    alone = subprocess.run(
+        argv,
+        executable=BINDIR / "brokerctl",
+        start_new_session=True,
+        input=b"y\n",
+        stdout=subprocess.PIPE,
+    )
     assert json.loads(alone.stdout) == ["unanswered"] * 4
 
 

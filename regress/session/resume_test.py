@@ -29,7 +29,7 @@ def a_call_is_answered_once_for_each_time_it_was_made():
     with Inline() as client:
         failed = fail(client, "tools.a{n = 1} tools.a{n = 1} tools.b{n = 1} tools.a{n = 2}", serve)
         assert failed["resumable"] is True
-        code = "return {tools.a{n = 2}, tools.a{n = 1}, tools.b{n = 1}, tools.a{n = 1}, tools.a{n = 1}}"
+        code = "local a, b = tools.a, tools.b return {a{n=2}, a{n=1}, b{n=1}, a{n=1}, a{n=1}}"
         result = client.execute(code, serve, session="s", resume=failed["run_id"])["result"]
         assert result["value"] == [4, 1, 3, 2, 5] and client.calls == [("a", {"n": 1})]
         assert result["usage"]["tool_calls"] == 1
@@ -55,7 +55,9 @@ def a_call_that_failed_is_made_again():
     with Inline() as client:
         failed = fail(client, "call_tool('a', {})", refuse)
         assert "resumable" not in failed
-        assert client.value("return tools.a{}", counter(), session="s", resume=failed["run_id"]) == 1
+        assert (
+            client.value("return tools.a{}", counter(), session="s", resume=failed["run_id"]) == 1
+        )
 
 
 @atf.case
@@ -86,7 +88,11 @@ def only_the_last_failure_of_this_session_can_be_resumed_and_once():
     with Inline() as client:
         older, last = (fail(client, "tools.a{}")["run_id"] for _ in range(2))
         client.value("", session="s")
-        for params in ({"session": "s", "resume": older}, {"session": "t", "resume": last}, {"resume": last}):
+        for params in (
+            {"session": "s", "resume": older},
+            {"session": "t", "resume": last},
+            {"resume": last},
+        ):
             expect.error(client.execute("tools.a{}", **params), PARAMS, "resume")
             assert not client.calls
         expect.error(client.execute("", session="s", resume=last, limits={"nonsense": 1}), PARAMS)
@@ -124,12 +130,18 @@ def an_error_waits_for_the_calls_that_went_out():
             client.send(id=call["id"], result=True)
         result = client.finish(run)["result"]
         assert result["status"] == "error" and "no such row" in result["error"]["message"]
-        assert result["totals"] == {"ok": len(calls) + len(client.calls) - 1, "failed": 1, "unknown": 0}
+        assert result["totals"] == {
+            "ok": len(calls) + len(client.calls) - 1,
+            "failed": 1,
+            "unknown": 0,
+        }
 
 
 @atf.case
 def the_wait_after_an_error_is_brief():
-    code = "parallel.map({1, 2}, function(i) if i == 2 then sleep(0.05) error('x') end tools.t{} end)"
+    code = (
+        "parallel.map({1, 2}, function(i) if i == 2 then sleep(0.05) error('x') end tools.t{} end)"
+    )
     with Inline("limit timeout 10m") as client:
         result = client.execute(code, lambda *_: NO_ANSWER)["result"]
         assert result["calls"] == [{"tool": "t", "state": "unknown"}]

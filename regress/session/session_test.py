@@ -95,7 +95,10 @@ def the_store_is_its_sessions_alone():
         client.value('store.set("b", {1, {x = "y"}}) store.set("a", false)', session="one")
         both = 'return {store.keys(), store.get("a"), store.get("b")}'
         assert client.value(both, session="one") == [["a", "b"], False, [1, {"x": "y"}]]
-        assert client.value('return {#store.keys(), store.get("b") == nil}', session="two") == [0, True]
+        assert client.value('return {#store.keys(), store.get("b") == nil}', session="two") == [
+            0,
+            True,
+        ]
         assert client.value('store.set("b", nil) return store.keys()', session="one") == ["a"]
         assert "session" in client.failure('store.set("a", 1)')["message"]
 
@@ -124,7 +127,9 @@ def each_quota_refuses_and_loses_nothing():
             other = "a" if limit == "store" else "b"
             client.value(put, session="a", input="first")
             client.value(put, session="a", input="first")
-            assert f"limit {limit})" in client.failure(put, session=other, input="second")["message"]
+            assert (
+                f"limit {limit})" in client.failure(put, session=other, input="second")["message"]
+            )
             assert client.value('return #store.get("first")', session="a") == 600000
             client.value('store.set("first", nil)', session="a")
             client.value(put, session=other, input="second")
@@ -133,7 +138,9 @@ def each_quota_refuses_and_loses_nothing():
 @atf.case
 def a_client_can_fill_the_store():
     with Inline("limit store 1M") as client:
-        client.send_raw(b'{"id":0,"method":"store","params":{"session":"s","key":"k","value":[1,\n2]}}')
+        client.send_raw(
+            b'{"id":0,"method":"store","params":{"session":"s","key":"k","value":[1,\n2]}}'
+        )
         assert client.receive()["result"] == {}
         assert client.value('return store.get("k")', session="s") == [1, 2]
         for key in ("a", "b"):
@@ -170,7 +177,9 @@ def a_session_ends_only_when_idle():
 @atf.case
 def a_reload_keeps_sessions_and_unchanged_counts():
     rules = ['pass tools "a" max 1 per session', 'pass tools "b" max 1 per session']
-    tries = "return table.map({'a', 'b'}, function(name) return not select(2, call_tool(name, {})) end)"
+    tries = (
+        "return table.map({'a', 'b'}, function(name) return not select(2, call_tool(name, {})) end)"
+    )
     with Daemon(MARKING, *rules) as daemon, daemon.connect() as client:
         client.value('store.set("k", 1) tools.web.get{}', session="s")
         assert client.value(tries, session="s") == [True, True]
@@ -195,7 +204,9 @@ def a_shape_is_shown_to_its_own_session():
         client.value("tools.orders{}", lambda *_: {"total_cents": 1250}, session="a", tools=tools)
         for method in ("describe", "search"):
             seen = {
-                name: client.request(method, query="orders", tools=tools, session=name)["result"]["prompt"]
+                name: client.request(method, query="orders", tools=tools, session=name)["result"][
+                    "prompt"
+                ]
                 for name in "ab"
             }
             assert "total_cents" in seen["a"] and "1250" not in seen["a"], seen["a"]

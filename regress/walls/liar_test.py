@@ -268,7 +268,9 @@ def rules_hold_for_every_kind_of_call():
     sly = [b'{"sum":9}', b'{"sum":1,"sum":9}', b'{"sum":1,"s\\u0075m":9}', b'{"sum":1,"SUM":9}']
     with lying(*rules) as scene:
         for kind in ("CALL", "CALL_RAW", "CALL_ITEMS"):
-            calls = [(b"pay", arguments) for arguments in sly + [b'{"sum":1}'] * 3] + [(b"mail", b"{}")]
+            calls = [(b"pay", arguments) for arguments in sly + [b'{"sum":1}'] * 3] + [
+                (b"mail", b"{}")
+            ]
             scene.play(*(keyed(kind, id, *each) for id, each in enumerate(calls, 1)), RESULT)
             assert scene.calls == [("pay", {"sum": 1})] * 2
 
@@ -284,7 +286,10 @@ def the_store_and_notes_take_only_checked_bytes():
             lies += [keyed("STORE_SET", 1, key, b"1"), imsg("STORE_GET", key, id=1)]
         lies += [imsg("STORE_SET", bytes(3), id=1), imsg("STORE_KEYS", b"x", id=1)]
         lies += [imsg("STORE_KEYS", id=1) * 2, imsg("STORE_GET", b"k", id=0)]
-        lies += [keyed("SHAPE", 0, b"t", text) for text in (b"", b"{}", b'"a","b":"c"', b'"%s"' % (b"s" * 1023))]
+        lies += [
+            keyed("SHAPE", 0, b"t", text)
+            for text in (b"", b"{}", b'"a","b":"c"', b'"%s"' % (b"s" * 1023))
+        ]
         lies += [imsg("NOTE", text) for text in (b"", b"7", b'"a","b"', b'"%s"' % (b"n" * 1023))]
         for lie in [*lies, note * 6]:
             scene.refuses(lie, session="s")
