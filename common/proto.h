@@ -9,7 +9,6 @@
 #define PROGRAM_FD 4 /* in the launcher: the executor's file */
 
 #define TOOL_NAME_MAX 256   /* bytes of UTF-8, with no control character */
-#define FAILURE_MAX 512	    /* the text of IMSG_FAILED */
 #define OUTPUT_CHUNK 16384  /* the payload of IMSG_OUTPUT */
 #define NOTE_MAX 1024	    /* the payload of IMSG_NOTE */
 #define NOTES_MAX 5	    /* for a run */
@@ -37,14 +36,13 @@ enum imsg_type {
 	IMSG_SOCKET, /* its socket */
 	IMSG_EXITED, /* struct exit_report */
 
-	/* From either: why there is no sandbox, and the fix, as text. */
-	IMSG_FAILED,
+	/* From either.  With the id 0, the launcher itself is about to exit. */
+	IMSG_FAILED, /* struct failure */
 
 	/* Engine to executor. */
 	IMSG_RUN,    /* struct job, then its parts */
 	IMSG_ANSWER, /* id: a call; its result, any JSON */
-	IMSG_ERROR,  /* id: a call; its error, any JSON, mostly {code, message}
-		      */
+	IMSG_ERROR,  /* id: a call; its error, as a rule {code, message} */
 
 	/* Executor to engine. */
 	IMSG_READY,   /* id: the Landlock ABI in force, or 0 */
@@ -84,6 +82,17 @@ enum output {
 	OUTPUT_STDERR,
 	OUTPUT_COUNT
 };
+
+/* Why there is no sandbox.  A reader must not count on a NUL in any text. */
+struct failure {
+	char wall[16]; /* as brokerctl check names it; or empty */
+	char why[176];
+	char fix[320]; /* or empty */
+};
+
+#define FAILURE_FIX_SECCOMP                                                  \
+	"use a kernel with CONFIG_SECCOMP_FILTER, and let the container or " \
+	"service call prctl"
 
 struct budget {
 	uint64_t memory; /* bytes */

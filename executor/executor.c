@@ -13,14 +13,16 @@
 #include "sandbox.h"
 
 static _Noreturn void
-executor_fail(const char *step, const char *cause, const char *fix)
+executor_fail(const char *wall, const char *step, const char *cause,
+    const char *fix)
 {
-	char text[FAILURE_MAX];
-	struct span failure = { text, 0 };
+	static struct failure failure;
+	struct span payload = { (char *)&failure, sizeof(failure) };
 
-	(void)snprintf(text, sizeof(text), "%s: %s; %s", step, cause, fix);
-	failure.len = strlen(text);
-	channel_queue(IMSG_FAILED, 0, &failure, 1);
+	(void)snprintf(failure.wall, sizeof(failure.wall), "%s", wall);
+	(void)snprintf(failure.why, sizeof(failure.why), "%s: %s", step, cause);
+	(void)snprintf(failure.fix, sizeof(failure.fix), "%s", fix);
+	channel_queue(IMSG_FAILED, 0, &payload, 1);
 	channel_flush();
 	_exit(1);
 }
@@ -52,16 +54,15 @@ main(void)
 	channel_init();
 	executor_prime_libc();
 	if ((cause = program_prepare()) != NULL)
-		executor_fail("Lua", cause,
+		executor_fail("language", "Lua", cause,
 		    "check the limits and filters that brokerd runs under");
 
 	if ((abi = sandbox_landlock()) == -1)
-		executor_fail("Landlock", strerror(errno),
+		executor_fail("landlock", "Landlock", strerror(errno),
 		    "let the container or service make the landlock_* calls");
 	if (sandbox_seccomp() == -1)
-		executor_fail("seccomp", strerror(errno),
-		    "use a kernel with CONFIG_SECCOMP_FILTER, and let the "
-		    "container or service call prctl");
+		executor_fail("seccomp", "seccomp", strerror(errno),
+		    FAILURE_FIX_SECCOMP);
 
 	channel_queue(IMSG_READY, abi, NULL, 0);
 	channel_flush();

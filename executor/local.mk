@@ -16,7 +16,7 @@ executor_executor_LDADD = common/libplain.a $(LUA_LIBS) $(PCRE_LIBS) \
 	$(UTF8PROC_LIBS) -lm
 
 noinst_PROGRAMS += executor/mkfilter
-executor_mkfilter_SOURCES = executor/mkfilter.c
+executor_mkfilter_SOURCES = executor/mkfilter.c common/bpf.c common/bpf.h
 executor_mkfilter_CFLAGS = $(HARDENED_CFLAGS) $(SECCOMP_CFLAGS)
 executor_mkfilter_LDADD = $(SECCOMP_LIBS)
 

@@ -1,30 +1,17 @@
-/*
- * The executor's seccomp policy.  It runs at build time and prints the filter
- * as C, so that no executor spends time on it or carries libseccomp.
- */
+/* The executor's seccomp policy, compiled at build time. */
 
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include <linux/filter.h>
+#include <errno.h>
 
-#include <err.h>
-#include <seccomp.h>
-#include <stdio.h>
-
+#include "bpf.h"
 #include "buf.h"
 #include "proto.h"
 
 /* clang-format off */
-#define ANY		0, { { 0 } }
-#define IS(arg, value)	{ arg, SCMP_CMP_EQ, value, 0 }
-
 /* All that an executor may ask of the kernel.  Anything else kills it. */
-static const struct {
-	int			call;
-	unsigned int		count;
-	struct scmp_arg_cmp	only_if[3];
-} allowed[] = {
+static const struct bpf_rule allowed[] = {
 	/* Its one socket.  No address, no MSG_OOB, and no descriptors. */
 	{ SCMP_SYS(recvmsg),	2, { IS(0, CHANNEL_FD),
 				     IS(2, MSG_CMSG_CLOEXEC) } },
@@ -42,35 +29,21 @@ static const struct {
 	{ SCMP_SYS(clock_gettime), ANY },
 	{ SCMP_SYS(exit_group),	ANY },
 };
+
+/* These fail, and never reach the kernel. */
+static const struct bpf_rule refused[] = {
+	/* malloc may ask for huge pages, and does without. */
+	{ SCMP_SYS(madvise),	ANY },
+};
 /* clang-format on */
 
 int
 main(void)
 {
-	struct sock_filter insn;
-	scmp_filter_ctx ctx;
-	FILE *program;
-	size_t i;
+	scmp_filter_ctx filter = bpf_new(SCMP_ACT_KILL_PROCESS);
 
-	if ((ctx = seccomp_init(SCMP_ACT_KILL_PROCESS)) == NULL ||
-	    seccomp_attr_set(ctx, SCMP_FLTATR_ACT_BADARCH,
-		SCMP_ACT_KILL_PROCESS) != 0)
-		errx(1, "libseccomp cannot make a filter that kills");
-	for (i = 0; i < nitems(allowed); i++)
-		if (seccomp_rule_add_exact_array(ctx, SCMP_ACT_ALLOW,
-			allowed[i].call, allowed[i].count,
-			allowed[i].only_if) != 0)
-			errx(1, "libseccomp refuses rule %zu", i + 1);
-	if ((program = tmpfile()) == NULL)
-		err(1, "tmpfile");
-	if (seccomp_export_bpf(ctx, fileno(program)) != 0)
-		errx(1, "libseccomp cannot export the filter");
-	rewind(program);
-	while (fread(&insn, sizeof(insn), 1, program) == 1)
-		printf("{ %#x, %u, %u, %#x },\n", insn.code, insn.jt, insn.jf,
-		    insn.k);
-	if (ferror(program) || fclose(program) == EOF || fflush(stdout) == EOF)
-		err(1, "writing the filter");
-	seccomp_release(ctx);
+	bpf_add(filter, SCMP_ACT_ALLOW, allowed, nitems(allowed));
+	bpf_add(filter, SCMP_ACT_ERRNO(ENOSYS), refused, nitems(refused));
+	bpf_print(filter);
 	return (0);
 }

@@ -26,9 +26,9 @@
 #define STACK_LIMIT (8 << 20)
 #define HOST_NAME "sandbox"
 
-/* The cure for each way in which hosts refuse namespaces. */
+/* The fix for each way in which hosts refuse namespaces. */
 static const char *
-confine_cure(int error, int creating)
+confine_fix(int error, int creating)
 {
 	if (error == ENOSPC)
 		return ("the host's quota of namespaces is zero or used up; "
@@ -49,12 +49,30 @@ confine_cure(int error, int creating)
 		"does on Ubuntu 24.04; load brokerd's AppArmor profile");
 }
 
-static int
-confine_fail(char fault[FAILURE_MAX], const char *name, const char *cure)
+/* Describes the step that has just set errno, and returns -1. */
+int
+confine_fail(struct failure *failure, const char *wall, const char *step,
+    const char *fix)
 {
-	(void)snprintf(fault, FAILURE_MAX, "cannot %s: %s%s%s%s", name,
-	    strerror(errno), cure == NULL ? "" : ": ", cure == NULL ? "" : cure,
-	    cure == NULL ? "" : "; or give up this wall with 'namespaces no'");
+	int error = errno;
+
+	*failure = (struct failure){ 0 };
+	(void)snprintf(failure->wall, sizeof(failure->wall), "%s", wall);
+	(void)snprintf(failure->why, sizeof(failure->why), "cannot %s: %s",
+	    step, strerror(error));
+	(void)snprintf(failure->fix, sizeof(failure->fix), "%s", fix);
+	return (-1);
+}
+
+static int
+confine_fail_namespaces(struct failure *failure, const char *step, int creating)
+{
+	const char *fix = confine_fix(errno, creating);
+
+	(void)confine_fail(failure, "namespaces", step, "");
+	if (fix != NULL)
+		(void)snprintf(failure->fix, sizeof(failure->fix),
+		    "%s; or give up this wall with 'namespaces no'", fix);
 	return (-1);
 }
 
@@ -67,7 +85,9 @@ confine_write(const struct cell *cell, const char *path, const char *text)
 	if ((fd = openat(cell->proc, path, O_WRONLY | O_CLOEXEC)) == -1)
 		return (-1);
 	written = write(fd, text, len);
-	return (close(fd) == -1 || written != len ? -1 : 0);
+	if (close(fd) == -1 || written != len)
+		return (-1);
+	return (0);
 }
 
 static int
@@ -280,19 +300,19 @@ const struct step confine_executor_steps[] = {
 
 int
 confine_take(const struct step *step, struct cell *cell,
-    char fault[FAILURE_MAX])
+    struct failure *failure)
 {
-	const char *cure = NULL;
-
 	for (; step->name != NULL; step++) {
 		if (step->wall == WALL_NAMESPACES && !cell->namespaces)
 			continue;
 		if (step->take(cell) == 0)
 			continue;
 		if (step->wall == WALL_NAMESPACES)
-			cure = confine_cure(errno,
-			    step->take == confine_unshare_user);
-		return (confine_fail(fault, step->name, cure));
+			return (confine_fail_namespaces(failure, step->name,
+			    step->take == confine_unshare_user));
+		return (confine_fail(failure,
+		    step->wall == WALL_LIMITS ? "limits" : "privileges",
+		    step->name, ""));
 	}
 	return (0);
 }
@@ -302,7 +322,7 @@ confine_take(const struct step *step, struct cell *cell,
  * they are made on every core.  Not clone3, which Docker refuses.
  */
 pid_t
-confine_clone(const struct cell *cell, int *pidfd, char fault[FAILURE_MAX])
+confine_clone(const struct cell *cell, int *pidfd, struct failure *failure)
 {
 	unsigned long flags = SIGCHLD | CLONE_PIDFD;
 	pid_t pid;
@@ -311,20 +331,22 @@ confine_clone(const struct cell *cell, int *pidfd, char fault[FAILURE_MAX])
 		flags |= CLONE_NEWUSER | CLONE_NEWPID;
 	if ((pid = syscall(SYS_clone, flags, NULL, pidfd, NULL, NULL)) != -1)
 		return (pid);
-	return (confine_fail(fault, "make a process",
-	    cell->namespaces ? confine_cure(errno, 1) : NULL));
+	if (cell->namespaces)
+		return (confine_fail_namespaces(failure, "make a process", 1));
+	return (confine_fail(failure, "", "make a process", ""));
 }
 
 /* The child: every step and then the executor, or a report and no executor. */
 void
 confine_executor(struct cell *cell)
 {
-	char fault[FAILURE_MAX];
+	struct failure failure = { 0 };
 	struct imsgbuf ibuf;
 
-	(void)confine_take(confine_executor_steps, cell, fault);
+	(void)confine_take(confine_executor_steps, cell, &failure);
 	imsgbuf_init(&ibuf, cell->socket);
-	if (imsg_compose(&ibuf, IMSG_FAILED, 0, -1, fault, strlen(fault)) == 0)
+	if (imsg_compose(&ibuf, IMSG_FAILED, 0, -1, &failure,
+		sizeof(failure)) == 0)
 		(void)imsgbuf_write(&ibuf);
 	_exit(1);
 }

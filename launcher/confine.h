@@ -25,15 +25,19 @@ enum wall {
 struct step {
 	const char *name;
 	enum wall wall;
-	int (*take)(struct cell *);
+	int (*take)(struct cell *cell);
 };
 
 /* Each list ends with a NULL name. */
 extern const struct step confine_launcher_steps[], confine_executor_steps[];
 
-void confine_name_ids(struct cell *);
-int confine_take(const struct step *, struct cell *, char[FAILURE_MAX]);
-pid_t confine_clone(const struct cell *, int *, char[FAILURE_MAX]);
-_Noreturn void confine_executor(struct cell *);
+void confine_name_ids(struct cell *cell);
+int confine_fail(struct failure *failure, const char *wall, const char *step,
+    const char *fix);
+int confine_take(const struct step *step, struct cell *cell,
+    struct failure *failure);
+pid_t confine_clone(const struct cell *cell, int *pidfd,
+    struct failure *failure);
+_Noreturn void confine_executor(struct cell *cell);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * The launcher: makes an executor for each request of the frontend, holds it
+ * The launcher: makes an executor for each request of the engine, holds it
  * to its run's memory and CPU time, reaps it, and reports how it ended.
  */
 
@@ -15,59 +15,37 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "confine.h"
+#include "filter.h"
 #include "imsg.h"
 #include "log.h"
+#include "share.h"
+#include "watch.h"
 
-#define WATCH_INTERVAL_MS 20
-
-struct child {
-	LIST_ENTRY(child) entry;
-	uint32_t id;
-	pid_t pid;
-	int pidfd, watched;
-	struct budget budget;
-	uint64_t cpu_ns; /* at the last look */
-	enum watchdog verdict;
-};
-
-static LIST_HEAD(, child) children = LIST_HEAD_INITIALIZER(children);
-static struct imsgbuf frontend;
+static struct child_list children = LIST_HEAD_INITIALIZER(children);
+static struct imsgbuf engine;
 static struct cell cell;
 static size_t watching;
 
 static void
 launcher_send(int type, uint32_t id, int fd, const void *data, size_t len)
 {
-	if (imsg_compose(&frontend, type, id, fd, data, len) == -1)
+	if (imsg_compose(&engine, type, id, fd, data, len) == -1)
 		fatal("imsg_compose");
 }
 
-static void
-launcher_kill(struct child *child, enum watchdog verdict)
-{
-	if (child->verdict == WATCHDOG_QUIET)
-		child->verdict = verdict;
-	if (syscall(SYS_pidfd_send_signal, child->pidfd, SIGKILL, NULL, 0) ==
-		-1 &&
-	    errno != ESRCH)
-		fatal("killing an executor");
-}
-
-/* The frontend has gone.  The executors would die with us, but unreaped. */
+/* The engine has gone.  The executors would die with us, but unreaped. */
 static _Noreturn void
 launcher_exit(void)
 {
 	struct child *child;
 
 	LIST_FOREACH(child, &children, entry)
-		launcher_kill(child, WATCHDOG_QUIET);
+		watch_kill(child, WATCHDOG_QUIET);
 	while (wait(NULL) > 0)
 		continue;
 	_exit(0);
@@ -76,7 +54,7 @@ launcher_exit(void)
 static void
 launcher_write(void)
 {
-	if (imsgbuf_write(&frontend) == -1)
+	if (imsgbuf_write(&engine) == -1)
 		launcher_exit();
 }
 
@@ -84,20 +62,19 @@ static void
 launcher_spawn(uint32_t id, const struct budget *ceiling)
 {
 	int pair[2] = { -1, -1 }, pidfd;
-	char fault[FAILURE_MAX];
+	struct failure failure;
 	struct child *child;
 	int32_t pid;
 
 	if ((child = calloc(1, sizeof(*child))) == NULL ||
 	    socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == -1 ||
 	    fcntl(pair[0], F_SETFL, O_NONBLOCK) == -1) {
-		(void)snprintf(fault, sizeof(fault), "cannot make a socket: %s",
-		    strerror(errno));
+		(void)confine_fail(&failure, "", "make a socket", "");
 		goto fail;
 	}
 	cell.socket = pair[1];
 	cell.ceiling = *ceiling;
-	if ((pid = confine_clone(&cell, &child->pidfd, fault)) == -1)
+	if ((pid = confine_clone(&cell, &child->pidfd, &failure)) == -1)
 		goto fail;
 	if (pid == 0)
 		confine_executor(&cell);
@@ -120,7 +97,7 @@ fail:
 		close(pair[1]);
 	}
 	free(child);
-	launcher_send(IMSG_FAILED, id, -1, fault, strlen(fault));
+	launcher_send(IMSG_FAILED, id, -1, &failure, sizeof(failure));
 }
 
 static void
@@ -136,29 +113,37 @@ launcher_watch(uint32_t id, const struct budget *budget)
 		}
 }
 
-/* The frontend may send two things, and both carry a budget. */
+/* The engine may send two things, and both carry a budget. */
+static void
+launcher_dispatch(struct imsg *imsg)
+{
+	struct budget budget;
+
+	if (imsg_get_data(imsg, &budget, sizeof(budget)) == -1)
+		fatalx("a request of the wrong size");
+	else if (imsg->hdr.type == IMSG_SPAWN)
+		launcher_spawn(imsg->hdr.id, &budget);
+	else if (imsg->hdr.type == IMSG_WATCH)
+		launcher_watch(imsg->hdr.id, &budget);
+	else
+		fatalx("a request of type %u", imsg->hdr.type);
+}
+
 static void
 launcher_read(void)
 {
-	struct budget budget;
 	struct imsg imsg;
 	int n;
 
-	if ((n = imsgbuf_read(&frontend)) == 0 ||
-	    (n == -1 && errno == ECONNRESET))
+	n = imsgbuf_read(&engine);
+	if (n == 0 || (n == -1 && errno == ECONNRESET))
 		launcher_exit();
-	while (n != -1 && (n = imsg_get(&frontend, &imsg)) == 1) {
-		if (imsg_get_data(&imsg, &budget, sizeof(budget)) == -1)
-			fatalx("a request of the wrong size");
-		else if (imsg.hdr.type == IMSG_SPAWN)
-			launcher_spawn(imsg.hdr.id, &budget);
-		else if (imsg.hdr.type == IMSG_WATCH)
-			launcher_watch(imsg.hdr.id, &budget);
-		else
-			fatalx("a request of type %u", imsg.hdr.type);
-	}
 	if (n == -1)
-		fatal("reading from the frontend");
+		fatal("reading from the engine");
+	while ((n = imsg_get(&engine, &imsg)) == 1)
+		launcher_dispatch(&imsg);
+	if (n == -1)
+		fatal("a request of the engine");
 }
 
 static uint64_t
@@ -187,7 +172,7 @@ launcher_reap(int signals)
 			continue;
 		/* A stopped executor would hold its run until the timeout. */
 		if (WIFSTOPPED(status)) {
-			launcher_kill(child, WATCHDOG_QUIET);
+			watch_kill(child, WATCHDOG_QUIET);
 			continue;
 		}
 		report = (struct exit_report){ status, child->verdict,
@@ -196,115 +181,91 @@ launcher_reap(int signals)
 			usage.ru_maxrss };
 		launcher_send(IMSG_EXITED, child->id, -1, &report,
 		    sizeof(report));
-		watching -= child->watched;
+		if (child->watched)
+			watching--;
 		LIST_REMOVE(child, entry);
 		close(child->pidfd);
 		free(child);
 	}
 }
 
-static uint64_t
-launcher_nanoseconds(clockid_t clock)
+/* The engine and brokerctl read the fields; the log gets them as a line. */
+static _Noreturn void
+launcher_fail(const struct failure *failure)
 {
-	struct timespec now;
-
-	if (clock_gettime(clock, &now) == -1)
-		fatal("clock_gettime");
-	return (now.tv_sec * 1000000000ULL + now.tv_nsec);
+	log_warnx("%s%s%s", failure->why, failure->fix[0] == '\0' ? "" : ": ",
+	    failure->fix);
+	launcher_send(IMSG_FAILED, 0, -1, failure, sizeof(*failure));
+	(void)imsgbuf_write(&engine);
+	_exit(1);
 }
 
-/* Resident bytes, or all there are if the kernel will not say. */
-static uint64_t
-launcher_resident(pid_t pid)
+/* Returns a descriptor that becomes readable when a child has ended. */
+static int
+launcher_set_up(const char *mode)
 {
-	char text[128], *second;
-	ssize_t len;
-	int fd;
-
-	(void)snprintf(text, sizeof(text), "%d/statm", pid);
-	/* Our own shortage is no fault of the run's; RLIMIT_AS holds it. */
-	if ((fd = openat(cell.proc, text, O_RDONLY)) == -1)
-		return (errno == EMFILE || errno == ENFILE ? 0 : UINT64_MAX);
-	len = read(fd, text, sizeof(text) - 1);
-	close(fd);
-	text[len > 0 ? len : 0] = '\0';
-	if ((second = strchr(text, ' ')) == NULL)
-		return (UINT64_MAX);
-	return (strtoull(second, NULL, 10) * getpagesize());
-}
-
-/* A child's pid is safe to use: it stays ours until we reap it. */
-static void
-launcher_patrol(void)
-{
-	struct child *child;
-	clockid_t clock;
-	uint64_t cpu_ns;
-
-	LIST_FOREACH(child, &children, entry) {
-		if (!child->watched)
-			continue;
-		if ((errno = clock_getcpuclockid(child->pid, &clock)) != 0)
-			fatal("clock_getcpuclockid");
-		/* One that has not run has not grown. */
-		if ((cpu_ns = launcher_nanoseconds(clock)) == child->cpu_ns)
-			continue;
-		child->cpu_ns = cpu_ns;
-		if (cpu_ns / 1000000 >= child->budget.cpu_ms)
-			launcher_kill(child, WATCHDOG_CPU);
-		else if (launcher_resident(child->pid) >
-		    child->budget.memory + MEMORY_SLACK)
-			launcher_kill(child, WATCHDOG_MEMORY);
-	}
-}
-
-int
-main(int argc, char *argv[])
-{
-	struct pollfd pfd[] = { { CHANNEL_FD, 0, 0 }, { -1, POLLIN, 0 } };
-	char fault[FAILURE_MAX];
-	uint64_t now, patrolled = 0;
 	sigset_t sigchld;
+	int signals;
 
-	if (argc != 2 || fcntl(PROGRAM_FD, F_GETFD) == -1)
-		fatalx("the launcher is for brokerd to start");
-	log_init(LOG_TO_PARENT, "launcher");
-	cell.namespaces = strcmp(argv[1], "no-namespaces") != 0;
-	cell.program = PROGRAM_FD;
-	confine_name_ids(&cell);
 	if (geteuid() == 0)
 		fatalx("refusing to run as root");
+	cell.namespaces = strcmp(mode, "no-namespaces") != 0;
+	cell.program = PROGRAM_FD;
+	confine_name_ids(&cell);
 	if ((cell.proc = open("/proc", O_PATH | O_DIRECTORY)) == -1)
 		fatal("/proc");
 	if ((cell.launcher = syscall(SYS_pidfd_open, getpid(), 0)) == -1)
 		fatal("pidfd_open (Linux 5.9 or later is needed)");
 	if (sigemptyset(&sigchld) == -1 || sigaddset(&sigchld, SIGCHLD) == -1 ||
 	    sigprocmask(SIG_SETMASK, &sigchld, NULL) == -1 ||
-	    (pfd[1].fd = signalfd(-1, &sigchld, 0)) == -1)
+	    (signals = signalfd(-1, &sigchld, 0)) == -1)
 		fatal("signalfd");
 	if (prctl(PR_SET_NAME, "launcher", 0, 0, 0) == -1)
 		fatal("prctl");
-	imsgbuf_init(&frontend, CHANNEL_FD);
+	share_init();
+	imsgbuf_init(&engine, CHANNEL_FD);
+	return (signals);
+}
 
-	if (confine_take(confine_launcher_steps, &cell, fault) == -1)
-		fatalx("%s", fault);
+static _Noreturn void
+launcher_loop(int signals)
+{
+	struct pollfd pfd[] = { { CHANNEL_FD, 0, 0 }, { signals, POLLIN, 0 } };
+	uint64_t now, patrolled = 0;
 
 	for (;;) {
 		pfd[0].events = POLLIN;
-		if (imsgbuf_queuelen(&frontend) > 0)
+		if (imsgbuf_queuelen(&engine) > 0)
 			pfd[0].events |= POLLOUT;
 		if (poll(pfd, nitems(pfd),
 			watching > 0 ? WATCH_INTERVAL_MS : -1) == -1)
 			fatal("poll");
 		if (pfd[1].revents != 0)
-			launcher_reap(pfd[1].fd);
+			launcher_reap(signals);
 		if (pfd[0].revents & ~POLLOUT)
 			launcher_read();
-		now = launcher_nanoseconds(CLOCK_MONOTONIC) / 1000000;
+		now = watch_now_ms();
 		if (now - patrolled >= WATCH_INTERVAL_MS) {
-			launcher_patrol();
+			watch_patrol(&children, cell.proc, now);
+			share_adjust(&children, cell.proc, now);
 			patrolled = now;
 		}
 		launcher_write();
 	}
+}
+
+int
+main(int argc, char *argv[])
+{
+	struct failure failure;
+	int signals;
+
+	if (argc != 2 || fcntl(PROGRAM_FD, F_GETFD) == -1)
+		fatalx("the launcher is for brokerd to start");
+	log_init(LOG_TO_PARENT, "launcher");
+	signals = launcher_set_up(argv[1]);
+	if (confine_take(confine_launcher_steps, &cell, &failure) == -1 ||
+	    filter_install(&failure) == -1)
+		launcher_fail(&failure);
+	launcher_loop(signals);
 }

@@ -14,20 +14,21 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/ctl/build_test.sh \
 	regress/guest/json_test.py regress/guest/language_test.py \
 	regress/guest/limit_test.py regress/guest/note_test.py \
 	regress/guest/parallel_test.py regress/guest/tool_test.py \
-	regress/library/csv_test.py regress/library/describe_test.py \
-	regress/library/examples_test.py regress/library/growth_test.py \
-	regress/library/misuse_test.py regress/library/number_test.py \
-	regress/library/paginate_test.py regress/library/schema_test.py \
-	regress/library/shape_test.py regress/library/table_test.py \
-	regress/library/text_test.py regress/library/time_test.py \
-	regress/library/zone_test.py regress/network/audit_test.py \
-	regress/network/clients_test.py regress/network/http_test.py \
-	regress/network/policy_test.py regress/network/signal_test.py \
-	regress/network/tls_test.py regress/network/websocket_test.py \
-	regress/session/approval_test.py regress/session/resume_test.py \
-	regress/session/session_test.py regress/trial/trial_test.py \
-	regress/walls/contain_test.py regress/walls/liar_test.py \
-	regress/walls/live_test.py regress/walls/manual_test.py
+	regress/launcher/launcher_test.py regress/library/csv_test.py \
+	regress/library/describe_test.py regress/library/examples_test.py \
+	regress/library/growth_test.py regress/library/misuse_test.py \
+	regress/library/number_test.py regress/library/paginate_test.py \
+	regress/library/schema_test.py regress/library/shape_test.py \
+	regress/library/table_test.py regress/library/text_test.py \
+	regress/library/time_test.py regress/library/zone_test.py \
+	regress/network/audit_test.py regress/network/clients_test.py \
+	regress/network/http_test.py regress/network/policy_test.py \
+	regress/network/signal_test.py regress/network/tls_test.py \
+	regress/network/websocket_test.py regress/session/approval_test.py \
+	regress/session/resume_test.py regress/session/session_test.py \
+	regress/trial/trial_test.py regress/walls/contain_test.py \
+	regress/walls/liar_test.py regress/walls/live_test.py \
+	regress/walls/manual_test.py
 
 MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/silence_test.py \
 	regress/mcp/bridge_test.py regress/mcp/face_test.py \

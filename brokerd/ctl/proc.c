@@ -10,13 +10,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "proc.h"
+#include "text.h"
 
 #define READ_SIZE 4096
 
 /* Valid until the next call. */
 static const char *
-ctl_proc_path(pid_t pid, const char *name)
+proc_path(pid_t pid, const char *name)
 {
 	static char path[64];
 
@@ -26,13 +27,13 @@ ctl_proc_path(pid_t pid, const char *name)
 
 /* Adds a file's contents to text. */
 int
-ctl_proc_read(pid_t pid, const char *name, struct buf *text)
+proc_read(pid_t pid, const char *name, struct buf *text)
 {
 	ssize_t n = -1;
 	char *room;
 	int fd;
 
-	if ((fd = open(ctl_proc_path(pid, name), O_RDONLY | O_CLOEXEC)) == -1)
+	if ((fd = open(proc_path(pid, name), O_RDONLY | O_CLOEXEC)) == -1)
 		return (-1);
 	while ((room = buf_reserve(text, READ_SIZE)) != NULL &&
 	    (n = read(fd, room, READ_SIZE)) > 0)
@@ -43,16 +44,16 @@ ctl_proc_read(pid_t pid, const char *name, struct buf *text)
 
 /* The first number on the line that starts with label; or "unlimited". */
 int
-ctl_proc_number(pid_t pid, const char *name, const char *label, int base,
+proc_number(pid_t pid, const char *name, const char *label, int base,
     uint64_t *number)
 {
 	struct buf text = { 0 };
 	const char *line = NULL;
 	char *end;
 
-	if (ctl_proc_read(pid, name, &text) == 0) {
+	if (proc_read(pid, name, &text) == 0) {
 		errno = ENODATA;
-		line = ctl_text_string(&text);
+		line = text_string(&text);
 	}
 	while (line != NULL && strncmp(line, label, strlen(label)) != 0)
 		if ((line = strchr(line, '\n')) != NULL)
@@ -69,7 +70,7 @@ ctl_proc_number(pid_t pid, const char *name, const char *label, int base,
 
 /* A child with this word in its first argument, or -1. */
 pid_t
-ctl_proc_child(pid_t parent, const char *word)
+proc_child(pid_t parent, const char *word)
 {
 	struct buf argv = { 0 };
 	struct dirent *entry;
@@ -81,10 +82,10 @@ ctl_proc_child(pid_t parent, const char *word)
 		return (-1);
 	while (found == -1 && (entry = readdir(proc)) != NULL) {
 		if ((pid = strtol(entry->d_name, NULL, 10)) > 0 &&
-		    ctl_proc_number(pid, "status", "PPid:", 10, &ppid) == 0 &&
+		    proc_number(pid, "status", "PPid:", 10, &ppid) == 0 &&
 		    ppid == (uint64_t)parent &&
-		    ctl_proc_read(pid, "cmdline", &argv) == 0 &&
-		    strstr(basename(ctl_text_string(&argv)), word) != NULL)
+		    proc_read(pid, "cmdline", &argv) == 0 &&
+		    strstr(basename(text_string(&argv)), word) != NULL)
 			found = pid;
 		buf_free(&argv);
 	}
@@ -94,39 +95,40 @@ ctl_proc_child(pid_t parent, const char *word)
 
 /* How many entries a directory has. */
 int
-ctl_proc_entries(pid_t pid, const char *name)
+proc_entries(pid_t pid, const char *name)
 {
 	struct dirent *entry;
 	int count = 0;
 	DIR *dir;
 
-	if ((dir = opendir(ctl_proc_path(pid, name))) == NULL)
+	if ((dir = opendir(proc_path(pid, name))) == NULL)
 		return (-1);
 	while ((entry = readdir(dir)) != NULL)
-		count += strcmp(entry->d_name, ".") != 0 &&
-		    strcmp(entry->d_name, "..") != 0;
+		if (strcmp(entry->d_name, ".") != 0 &&
+		    strcmp(entry->d_name, "..") != 0)
+			count++;
 	closedir(dir);
 	return (count);
 }
 
 /* Whether it is in the same namespace, such as "ns/net", as we are. */
 int
-ctl_proc_shares(pid_t pid, const char *name)
+proc_shares(pid_t pid, const char *name)
 {
 	struct stat ours, theirs;
 
-	if (stat(ctl_proc_path(getpid(), name), &ours) == -1 ||
-	    stat(ctl_proc_path(pid, name), &theirs) == -1)
+	if (stat(proc_path(getpid(), name), &ours) == -1 ||
+	    stat(proc_path(pid, name), &theirs) == -1)
 		return (-1);
 	return (ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino);
 }
 
 int
-ctl_proc_root_writable(pid_t pid)
+proc_root_writable(pid_t pid)
 {
 	struct statvfs root;
 
-	if (statvfs(ctl_proc_path(pid, "root"), &root) == -1)
+	if (statvfs(proc_path(pid, "root"), &root) == -1)
 		return (-1);
 	return (!(root.f_flag & ST_RDONLY));
 }

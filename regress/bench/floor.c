@@ -43,7 +43,7 @@ floor_once(void)
 int
 main(int argc, char *argv[])
 {
-	char fault[FAILURE_MAX];
+	struct failure failure;
 
 	if (argc != 4)
 		errx(2, "usage: floor count pause program");
@@ -53,8 +53,8 @@ main(int argc, char *argv[])
 	if ((cell.proc = open("/proc", O_PATH | O_CLOEXEC)) == -1)
 		err(1, "/proc");
 	/* Once, or each child would pay for a copy of the host's mounts. */
-	if (confine_take(confine_launcher_steps, &cell, fault) == -1)
-		errx(1, "%s", fault);
+	if (confine_take(confine_launcher_steps, &cell, &failure) == -1)
+		errx(1, "%s: %s", failure.why, failure.fix);
 	sample_loop(argv[1], argv[2], floor_once);
 	return (0);
 }

@@ -30,7 +30,8 @@ class Executor:
         self.unread = bytearray()
         actions = [(os.POSIX_SPAWN_DUP2, theirs.fileno(), 3)]
         actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in (0, 1, 2)]
-        self.pid = os.posix_spawn(LIBEXECDIR / "executor", ["executor"], {}, file_actions=actions)
+        program, env = LIBEXECDIR / "executor", limits.pop("env", {})
+        self.pid = os.posix_spawn(program, ["executor"], env, file_actions=actions)
         theirs.close()
         self.expect(READY)
         limits = {

@@ -46,6 +46,15 @@ def output_past_the_cap_is_counted_exactly():
 
 
 @atf.case
+def malloc_may_ask_for_huge_pages():
+    """Where the kernel gives them on request, this makes glibc call madvise."""
+    env = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+    with Executor("return #tools.a{}", env=env) as executor:
+        executor.answer(executor.call()[0], "x" * (9 << 20))
+        assert executor.result() == 9 << 20
+
+
+@atf.case
 def out_of_memory_is_final():
     for bomb in [
         "local t = {} while true do t[#t + 1] = {} end",

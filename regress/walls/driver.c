@@ -138,13 +138,13 @@ static void
 take_steps(const struct step *step)
 {
 	struct step one[2] = { 0 };
-	char fault[FAILURE_MAX];
+	struct failure failure;
 
 	for (; step->name != NULL; step++) {
 		one[0] = *step;
 		if ((order.walls & 1 << step->wall) &&
-		    confine_take(one, &cell, fault) == -1)
-			errx(PROBE_BROKEN, "%s", fault);
+		    confine_take(one, &cell, &failure) == -1)
+			errx(PROBE_BROKEN, "%s: %s", failure.why, failure.fix);
 	}
 }
 
@@ -164,7 +164,8 @@ become_stand_in(void)
 static void
 run_stand_in(const char *name)
 {
-	char fault[FAILURE_MAX], text[4096];
+	struct failure failure;
+	char text[4096];
 	int pair[2], pidfd, status;
 	ssize_t len;
 	pid_t pid;
@@ -172,8 +173,8 @@ run_stand_in(const char *name)
 	CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair));
 	CHECK(write(pair[0], &order, sizeof(order)));
 	cell.socket = pair[1];
-	if ((pid = confine_clone(&cell, &pidfd, fault)) == -1)
-		errx(1, "%s", fault);
+	if ((pid = confine_clone(&cell, &pidfd, &failure)) == -1)
+		errx(1, "%s: %s", failure.why, failure.fix);
 	if (pid == 0)
 		become_stand_in();
 	close(pair[1]);
