@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "arena.h"
 #include "memory.h"
 
 #define LARGE_BLOCK (128 * 1024)
@@ -22,6 +23,7 @@ memory_init(void (*collect)(void *thread), void (*exhausted)(void))
 {
 	collect_garbage = collect;
 	end_run = exhausted;
+	arena_init();
 }
 
 /* What malloc takes for a block. */
@@ -39,13 +41,16 @@ memory_resize(void *block, size_t old, size_t size, size_t most)
 
 	if (size == 0) {
 		used -= before;
-		free(block);
+		arena_free(block, old);
 		return (NULL);
 	}
 	after = memory_cost(size);
 	if (size > limit || (after > before && used + after - before > most))
 		return (NULL);
-	block = block == NULL ? malloc(size) : realloc(block, size);
+	if (block == NULL)
+		block = arena_alloc(size);
+	else
+		block = arena_resize(block, old, size);
 	if (block != NULL)
 		used += after - before;
 	return (block);
@@ -105,6 +110,7 @@ memory_set_limit(size_t bytes)
 	if (bytes < limit)
 		limit = bytes;
 	mark = limit / 2;
+	arena_set_limit(limit);
 }
 
 void *

@@ -1,10 +1,10 @@
 # The files of each folder; local.mk says what is made of them.
 
-EXECUTOR_CORE_FILES = executor/channel.c executor/channel.h executor/clock.c \
-	executor/clock.h executor/executor.c executor/job.c executor/job.h \
-	executor/memory.c executor/memory.h executor/output.c \
-	executor/output.h executor/sandbox.c executor/sandbox.h \
-	executor/wait.c executor/wait.h
+EXECUTOR_CORE_FILES = executor/arena.c executor/arena.h executor/channel.c \
+	executor/channel.h executor/clock.c executor/clock.h \
+	executor/executor.c executor/job.c executor/job.h executor/memory.c \
+	executor/memory.h executor/output.c executor/output.h \
+	executor/sandbox.c executor/sandbox.h executor/wait.c executor/wait.h
 
 EXECUTOR_LUA_FILES = executor/lua/answer.c executor/lua/answer.h \
 	executor/lua/blank.c executor/lua/blank.h executor/lua/branch.c \

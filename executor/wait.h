@@ -64,7 +64,4 @@ void wait_clear(struct wait *w);
 void wait_abandon(struct wait *w);
 void wait_withdraw_abandoned(void);
 
-#define WAIT_IS_PENDING(w) wait_is_pending(w)
-#define wait_start(w) ((w)->deadline = 0, wait_listing((w), (w)->name, 0))
-
 #endif

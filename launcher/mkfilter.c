@@ -31,6 +31,7 @@ static const struct bpf_rule allowed[] = {
 	{ SCMP_SYS(mprotect),		1, { LACKS(2, PROT_EXEC) } },
 	{ SCMP_SYS(mremap),		ANY },
 	{ SCMP_SYS(munmap),		ANY },
+	{ SCMP_SYS(madvise),		1, { IS(2, MADV_HUGEPAGE) } },
 	/* Descriptors, and the files below /proc. */
 	{ SCMP_SYS(openat),		ANY },
 	{ SCMP_SYS(read),		ANY },

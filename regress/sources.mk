@@ -44,16 +44,16 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/bench/probe.py regress/bench/report.py regress/bench/work.py \
 	regress/bench/workerd.capnp regress/ctl/harness.py \
 	regress/fuzz/corpus.py regress/fuzz/guest.lua regress/fuzz/run \
-	regress/guest/fake_engine.py regress/guest/frontend.py \
-	regress/guest/tables.py regress/lib/atf.py regress/lib/broker.py \
-	regress/lib/expect.py regress/lib/host.py regress/lib/load.py \
-	regress/lib/procs.py regress/lib/tcp.py regress/library/guest.py \
-	regress/mcp/client.js regress/mcp/loopback.js regress/mcp/mcplib.py \
-	regress/mcp/mock.py regress/mcp/modern.js \
-	regress/mcp/package-lock.json regress/mcp/package.json \
-	regress/network/package-lock.json regress/network/package.json \
-	regress/network/vscode_client.js regress/network/ws_client.js \
-	regress/run regress/tools regress/trial/facts.py regress/trial/kit.py \
+	regress/guest/fake_engine.py regress/guest/tables.py \
+	regress/lib/atf.py regress/lib/broker.py regress/lib/expect.py \
+	regress/lib/host.py regress/lib/load.py regress/lib/procs.py \
+	regress/lib/tcp.py regress/library/guest.py regress/mcp/client.js \
+	regress/mcp/loopback.js regress/mcp/mcplib.py regress/mcp/mock.py \
+	regress/mcp/modern.js regress/mcp/package-lock.json \
+	regress/mcp/package.json regress/network/package-lock.json \
+	regress/network/package.json regress/network/vscode_client.js \
+	regress/network/ws_client.js regress/run regress/tools \
+	regress/trial/facts.py regress/trial/kit.py \
 	regress/trial/measure_set.py regress/trial/practice_set.py \
 	regress/trial/trial.py regress/trial/worlds.py regress/walls/analyze \
 	regress/walls/coverage regress/walls/explained regress/walls/manual.py

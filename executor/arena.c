@@ -1,0 +1,113 @@
+/*
+ * A quick home for a run's first few megabytes of small blocks; malloc has all
+ * others.  Every run starts on fresh memory, so page faults are a large part of
+ * its time.  A run that outgrows the arena's first part goes on in huge pages,
+ * where the kernel has them.
+ */
+
+#include <sys/mman.h>
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "arena.h"
+
+#define GRAIN 16 /* as malloc aligns */
+#define SMALL_MAX 512
+#define HUGE_PAGE (2 << 20)
+#define FIRST_PART (384 << 10)
+#define SECOND_PART (2 * HUGE_PAGE)
+
+/*
+ * A freed block serves only its own size again, so the arena may lie idle
+ * beside a full heap.  Below this limit that could alarm the watchdog.
+ */
+#define LIMIT_FOR_SECOND_PART (64 << 20)
+
+struct free_block {
+	struct free_block *next;
+};
+
+static char space[FIRST_PART + SECOND_PART + HUGE_PAGE];
+static char *second_part, *unused, *end;
+static struct free_block *free_blocks[SMALL_MAX / GRAIN + 1];
+
+/* Before the lock-down. */
+void
+arena_init(void)
+{
+	second_part = space + FIRST_PART;
+	second_part += HUGE_PAGE - (uintptr_t)second_part % HUGE_PAGE;
+	unused = second_part - FIRST_PART;
+	end = second_part;
+	/* If this fails, the pages are of the usual size. */
+	(void)madvise(second_part, SECOND_PART, MADV_HUGEPAGE);
+}
+
+void
+arena_set_limit(size_t bytes)
+{
+	if (bytes >= LIMIT_FOR_SECOND_PART)
+		end = second_part + SECOND_PART;
+}
+
+static inline size_t
+arena_grains(size_t size)
+{
+	return ((size + GRAIN - 1) / GRAIN);
+}
+
+static inline int
+arena_holds(const void *block)
+{
+	return ((uintptr_t)block - (uintptr_t)space < sizeof(space));
+}
+
+void *
+arena_alloc(size_t size)
+{
+	size_t grains = arena_grains(size);
+	struct free_block *reused;
+	char *fresh = unused;
+
+	if (size > SMALL_MAX)
+		return (malloc(size));
+	if ((reused = free_blocks[grains]) != NULL) {
+		free_blocks[grains] = reused->next;
+		return (reused);
+	}
+	if ((size_t)(end - unused) < grains * GRAIN)
+		return (malloc(size));
+	unused += grains * GRAIN;
+	return (fresh);
+}
+
+void
+arena_free(void *block, size_t size)
+{
+	struct free_block *freed = block;
+
+	if (!arena_holds(block)) {
+		free(block);
+		return;
+	}
+	freed->next = free_blocks[arena_grains(size)];
+	free_blocks[arena_grains(size)] = freed;
+}
+
+void *
+arena_resize(void *block, size_t old, size_t size)
+{
+	void *moved;
+
+	if (!arena_holds(block))
+		return (realloc(block, size));
+	if (arena_grains(size) == arena_grains(old))
+		return (block);
+	if ((moved = arena_alloc(size)) == NULL)
+		return (NULL);
+	memcpy(moved, block, old < size ? old : size);
+	arena_free(block, old);
+	return (moved);
+}
