@@ -37,7 +37,7 @@ static struct budget ceiling;
 static uint64_t nstarting, nready, nexecutors, unrecorded, failing_since_us;
 static uint32_t landlock_abi;
 static int has_worked;
-static char fault[FAILURE_MAX + 16];
+static char fault[sizeof(struct failure) + 16];
 
 static int
 pool_compare(const struct executor *a, const struct executor *b)
@@ -112,7 +112,16 @@ pool_on_ready(void *arg, struct imsg *imsg)
 static int
 pool_on_failed(void *arg, struct imsg *imsg)
 {
-	pool_failed(arg, imsg->data);
+	struct failure failure;
+	char line[sizeof(failure)];
+
+	if (imsg_get_data(imsg, &failure, sizeof(failure)) == -1)
+		return (-1);
+	(void)snprintf(line, sizeof(line), "%.*s%s%.*s",
+	    (int)sizeof(failure.why), failure.why,
+	    failure.fix[0] == '\0' ? "" : ": ", (int)sizeof(failure.fix),
+	    failure.fix);
+	pool_failed(arg, (struct span){ line, strlen(line) });
 	return (0);
 }
 
@@ -121,7 +130,7 @@ pool_on_failed(void *arg, struct imsg *imsg)
 static const struct imsg_rule executor_rules[] = {
 	/* type		state		longest		handler */
 	{ IMSG_READY,	EXEC_STARTING,	0,		pool_on_ready },
-	{ IMSG_FAILED,	EXEC_STARTING,	FAILURE_MAX,	pool_on_failed },
+	{ IMSG_FAILED,	EXEC_STARTING,	sizeof(struct failure),	pool_on_failed },
 };
 /* clang-format on */
 
@@ -240,6 +249,9 @@ pool_on_launcher(void *arg, struct imsg *imsg)
 {
 	struct executor key = { .id = imsg->hdr.id }, *executor;
 
+	/* The launcher has logged why it cannot work, and will exit. */
+	if (imsg->hdr.type == IMSG_FAILED && imsg->hdr.id == 0)
+		return (0);
 	if ((executor = RB_FIND(executors, &executors, &key)) == NULL ||
 	    executor->fate != ALIVE)
 		return (-1);
@@ -272,8 +284,7 @@ pool_on_launcher(void *arg, struct imsg *imsg)
 		return (0);
 	default:
 		executor->fate = LOST;
-		pool_failed(executor, imsg->data);
-		return (0);
+		return (pool_on_failed(executor, imsg));
 	}
 }
 
@@ -299,7 +310,7 @@ static const struct imsg_rule launcher_rules[] = {
 	{ IMSG_PIDFD,	0, sizeof(int32_t),		pool_on_launcher },
 	{ IMSG_SOCKET,	0, 0,				pool_on_launcher },
 	{ IMSG_EXITED,	0, sizeof(struct exit_report),	pool_on_launcher },
-	{ IMSG_FAILED,	0, FAILURE_MAX,			pool_on_launcher },
+	{ IMSG_FAILED,	0, sizeof(struct failure),			pool_on_launcher },
 };
 /* clang-format on */
 

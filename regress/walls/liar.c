@@ -9,6 +9,8 @@
  *
  * At the end it sleeps.  Where it can see files, one liar takes the script
  * "executor.early" from beside itself, and plays it before it says "ready".
+ * It claims the script by making "executor.early.taken", since the launcher's
+ * filter lets it remove no file.
  */
 
 #include <sys/socket.h>
@@ -65,7 +67,7 @@ pass(const char *bytes, size_t len, size_t count)
 	/* RLIMIT_NOFILE also bounds the descriptors that a user has in flight.
 	 */
 	while (sendmsg(CHANNEL_FD, &msg, 0) == -1)
-		if (errno != ETOOMANYREFS || usleep(1000) == -1)
+		if (errno != ETOOMANYREFS || poll(NULL, 0, 1) == -1)
 			_exit(BROKEN);
 }
 
@@ -137,8 +139,12 @@ play_early_script(void)
 	if (readlink("/proc/self/exe", path, PATH_MAX / 2) == -1)
 		return;
 	memcpy(path + strlen(path), ".early", sizeof(".early"));
-	if ((fd = open(path, O_RDONLY)) != -1 && unlink(path) == 0 &&
-	    read(fd, script, sizeof(script) - 1) > 0)
+	if ((fd = open(path, O_RDONLY)) == -1 ||
+	    read(fd, script, sizeof(script) - 1) < 1)
+		return;
+	close(fd);
+	memcpy(path + strlen(path), ".taken", sizeof(".taken"));
+	if (open(path, O_RDONLY | O_CREAT | O_EXCL, 0644) != -1)
 		play(script);
 }
 

@@ -108,7 +108,7 @@ def lying(*config):
         libexec = (Path(top) / "bin" / os.path.relpath(LIBEXECDIR, BINDIR)).resolve()
         shutil.copytree(LIBEXECDIR, libexec, ignore=shutil.ignore_patterns("executor"))
         shutil.copy(BUILDDIR / "regress/walls/liar", libexec / "executor")
-        libexec.chmod(0o777)  # for the liar, to take its early script away
+        libexec.chmod(0o777)  # for the liar, to claim its early script
         os.mkdir(f"{top}/bin")
         program = shutil.copy(BINDIR / "brokerd", f"{top}/bin")
         with Daemon(f"pool {POOL}", *config, program=program) as daemon, daemon.connect() as client:
@@ -144,6 +144,7 @@ def dismissed(scene, *steps):
     draft.write_text(script(*steps))
     draft.chmod(0o644)
     draft.rename(scene.early)
+    scene.early.with_suffix(".early.taken").unlink(missing_ok=True)
     assert scene.client.value(script(RESULT)) == 7
     eventually(lambda: scene.client.status()["counters"]["spawn_failures"] == failures + 1)
     scene.carries_on()
