@@ -107,6 +107,17 @@ tokens_open_root(const char *root, struct stat *st)
 	return (fd);
 }
 
+int
+tokens_make_root(const char *root)
+{
+	struct stat st;
+	int fd;
+
+	if ((fd = tokens_open_root(root, &st)) == -1)
+		return (-1);
+	return (close(fd));
+}
+
 /*
  * As root, gives the directory to the adapter's user, or else a new one to the
  * owner of the one above.  A login that root made goes with it.

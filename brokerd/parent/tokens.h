@@ -20,6 +20,9 @@ struct tokens_owner {
  */
 int tokens_root(const char *configured, char root[PATH_MAX]);
 
+/* Makes that directory, so that it can be hidden before the first login. */
+int tokens_make_root(const char *root);
+
 /*
  * Opens one server's directory, for ADAPTER_FD_TOKENS, and makes it if need be.
  * Returns -1 with errno set; the server may well do without.
