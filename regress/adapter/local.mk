@@ -30,3 +30,5 @@ regress/fuzz/adapter-fuzzer: $(FUZZ_ADAPTER) $(ADAPTER_FILES) \
 	$(AM_V_CCLD)$(FUZZ_CC) $(regress_fuzz_adapter_CPPFLAGS) \
 	    -Dmain=adapter_main -U_FORTIFY_SOURCE $(FUZZ_ADAPTER_LINK) -o $@ \
 	    $(filter %.c,$^) $(filter-out %.a,$(brokerd_adapter_adapter_LDADD))
+
+include regress/openapi/local.mk
