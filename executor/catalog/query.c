@@ -141,6 +141,73 @@ query_add_second_hand(const struct phrase *phrase, const struct phrase *other,
 	}
 }
 
+static int
+query_is_among(const struct word *stem, const char *const stems[])
+{
+	for (; *stems != NULL; stems++)
+		if (strcmp(stem->text, *stems) == 0)
+			return (1);
+	return (0);
+}
+
+enum query_mood
+query_verb(const struct word *stem)
+{
+	static const char *const reading[] = { "describ", "find", "get", "list",
+		"read", "retriev", "search", "show", NULL };
+	static const char *const changing[] = { "add", "cancel", "clear",
+		"creat", "delet", "edit", "patch", "remov", "set", "updat",
+		"writ", NULL };
+
+	if (query_is_among(stem, reading))
+		return (QUERY_READS);
+	return (query_is_among(stem, changing) ? QUERY_CHANGES : QUERY_NEUTRAL);
+}
+
+/* The mood of the first word, or of its variants if they agree. */
+static enum query_mood
+query_first_verb(const struct query *query, int *disputed)
+{
+	enum query_mood mood = query_verb(&query->terms[0]), other;
+	size_t i;
+
+	*disputed = 0;
+	if (mood != QUERY_NEUTRAL)
+		return (mood);
+	for (i = 0; i < query->variant_count; i++) {
+		other = query_verb(&query->variants[i].phrase.last);
+		if (query->variants[i].term != 0 || other == QUERY_NEUTRAL)
+			continue;
+		if (mood != QUERY_NEUTRAL && mood != other)
+			*disputed = 1;
+		mood = other;
+	}
+	return (*disputed ? QUERY_NEUTRAL : mood);
+}
+
+static enum query_mood
+query_mood(const struct reading *r)
+{
+	static const char *const questions[] = { "are", "is", "what", "when",
+		"wher", "which", "who", NULL };
+	static const char *const articles[] = { "a", "an", "on", NULL };
+	enum query_mood mood;
+	int disputed;
+
+	if (r->query->count == 0)
+		return (QUERY_NEUTRAL);
+	if (query_is_among(&r->stems[0], questions))
+		return (QUERY_READS);
+	mood = query_first_verb(r->query, &disputed);
+	if (mood != QUERY_NEUTRAL)
+		return (mood);
+	if (r->count > 2 && query_is_among(&r->stems[1], articles))
+		return (disputed ? QUERY_NEUTRAL : QUERY_CHANGES);
+	if (r->query->plural[r->query->count - 1])
+		return (QUERY_READS);
+	return (QUERY_NEUTRAL);
+}
+
 void
 query_read(struct query *query, struct span text)
 {
@@ -165,6 +232,7 @@ query_read(struct query *query, struct span text)
 	thesaurus_visit(query_add_synonym, &r);
 	r.first_hand = query->variant_count;
 	thesaurus_visit(query_add_second_hand, &r);
+	query->mood = query_mood(&r);
 }
 
 int

@@ -17,8 +17,16 @@ struct variant {
 	const struct variant *next; /* in its bucket */
 };
 
+/* What a query's grammar says of the tool that it asks for. */
+enum query_mood {
+	QUERY_NEUTRAL,
+	QUERY_READS,  /* "list ...", "who ...", "open issues" */
+	QUERY_CHANGES /* "create ...", "fork a ..." */
+};
+
 /* It is large, and belongs on the heap. */
 struct query {
+	enum query_mood mood;
 	struct word terms[QUERY_TERMS]; /* stems */
 	int plural[QUERY_TERMS];
 	size_t count;
@@ -29,6 +37,10 @@ struct query {
 
 /* The query must be all zero. */
 void query_read(struct query *query, struct span text);
+
+/* Whether a stem is a usual verb of a tool that reads, or of one that changes.
+ */
+enum query_mood query_verb(const struct word *stem);
 
 /*
  * How well a stem, which follows another in a text, stands for each term: 1 if

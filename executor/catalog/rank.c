@@ -12,19 +12,24 @@
 #include "scan.h"
 #include "sort.h"
 #include "stem.h"
+#include "value.h"
 
 #define TEXT_MAX 8192	 /* bytes of one string that are searched */
 #define SCHEMA_WORDS 600 /* that are searched in one schema */
 #define SUMMARY_WORDS 30
 
 #define SATURATION 1.2
-#define BONUS_NAME 0.5	/* if the query accounts for the whole name */
-#define BONUS_PAIR 0.15 /* for two terms in a row */
-#define SHARE_DEPRECATED 0.8
-#define SHARE_UNASKED                                                        \
-	0.8		  /* if its name has a change that the query has not \
-			   */
+#define POWER_COVERED 0.3 /* of the number of terms that it has */
+
+/* Shares of a score that are added, */
+#define BONUS_NAME 0.5	  /* if the query accounts for the whole name */
+#define BONUS_PAIR 0.15	  /* for two terms in a row */
 #define BONUS_PLURAL 0.15 /* if both speak of several things */
+#define BONUS_SERVER 0.2  /* of the mean score of its server's tools */
+
+/* and that are left. */
+#define SHARE_DEPRECATED 0.8
+#define SHARE_CONTRARY 0.8 /* if one reads and the other changes things */
 
 enum field {
 	FIELD_SERVER,
@@ -44,8 +49,8 @@ static const struct {
 } fields[FIELD_COUNT] = {
 	[FIELD_SERVER] = { 2.0, 4 },
 	[FIELD_NAME] = { 3.0, 4 },
-	[FIELD_TITLE] = { 0.7, 5 },
-	[FIELD_SUMMARY] = { 1.5, 10 },
+	[FIELD_TITLE] = { 0.5, 5 },
+	[FIELD_SUMMARY] = { 2.0, 10 },
 	[FIELD_DESCRIPTION] = { 0.7, 30 },
 	[FIELD_PARAMETER] = { 0.5, 15 },
 	[FIELD_NOTE] = { 0.35, 40 },
@@ -64,7 +69,10 @@ struct candidate {
 	struct hit hits[QUERY_TERMS];
 	float named; /* the share of its name that the query accounts for */
 	int deprecated;
-	int unasked, plural;
+	int plural;
+	enum query_mood mood;
+	double covered;	   /* terms, by the weight of their best variants */
+	int starts_server; /* the candidate before it is another server's */
 	double score;
 };
 
@@ -79,6 +87,7 @@ struct rank {
 	struct query query;
 	struct tally tallies[FIELD_COUNT];
 	struct candidate *current;
+	struct span server; /* of the last candidate */
 	char text[TEXT_MAX];
 	size_t count;
 	struct candidate candidates[];
@@ -91,6 +100,7 @@ rank_open(lua_State *L, struct span query, size_t count)
 	    sizeof(*rank) + count * sizeof(rank->candidates[0]));
 
 	rank->count = count;
+	rank->server = SPAN("");
 	query_read(&rank->query, query);
 	return (rank);
 }
@@ -113,37 +123,18 @@ rank_count(struct rank *rank, struct tally *tally, const float *weights,
 	tally->matched += best;
 }
 
-/* Whether a stem is one of the usual verbs of a tool that changes things. */
-static int
-rank_is_change(const struct word *stem)
-{
-	static const char verbs[][8] = { "add", "cancel", "clear", "creat",
-		"delet", "patch", "remov", "set", "updat" };
-	size_t i;
-
-	for (i = 0; i < nitems(verbs); i++)
-		if (strcmp(stem->text, verbs[i]) == 0)
-			return (1);
-	return (0);
-}
-
 /* "open issues" asks for list_issues, before get_issue or delete_issue. */
 static void
 rank_name_word(struct rank *rank, const struct word *stem, int plural,
     const float *weights)
 {
-	int matched = 0;
 	size_t i;
 
-	for (i = 0; i < rank->query.count; i++) {
-		if (weights[i] == 0)
-			continue;
-		matched = 1;
-		if (plural && rank->query.plural[i])
+	for (i = 0; i < rank->query.count; i++)
+		if (weights[i] > 0 && plural && rank->query.plural[i])
 			rank->current->plural = 1;
-	}
-	if (!matched && rank_is_change(stem))
-		rank->current->unasked = 1;
+	if (query_verb(stem) != QUERY_NEUTRAL)
+		rank->current->mood = query_verb(stem);
 }
 
 static void
@@ -269,9 +260,12 @@ rank_schema(struct rank *rank, struct span schema, enum field field, int depth)
 }
 
 static void
-rank_begin(struct rank *rank, size_t place)
+rank_begin(struct rank *rank, size_t place, struct span server)
 {
 	rank->current = &rank->candidates[place];
+	rank->current->starts_server =
+	    value_compare_text(server, rank->server) != 0;
+	rank->server = server;
 	memset(rank->tallies, 0, sizeof(rank->tallies));
 }
 
@@ -325,11 +319,15 @@ rank_tool(struct rank *rank, size_t place, struct span name,
 	struct span found[MEMBERS];
 	int i;
 
-	rank_begin(rank, place);
-	rank_text(rank, FIELD_SERVER, (struct span){ name.p, server });
+	rank_begin(rank, place, (struct span){ name.p, server });
+	rank_text(rank, FIELD_SERVER, rank->server);
 	rank_text(rank, FIELD_NAME,
 	    (struct span){ name.p + server, name.len - server });
 	scan_members(definition, names, found);
+	if (rank->current->mood == QUERY_NEUTRAL &&
+	    scan_kind(scan_get(found[ANNOTATIONS], "readOnlyHint")) ==
+		SCAN_TRUE)
+		rank->current->mood = QUERY_READS;
 	if (scan_kind(found[TITLE]) != SCAN_STRING)
 		found[TITLE] = scan_get(found[ANNOTATIONS], "title");
 	rank_text(rank, FIELD_TITLE, rank_string(rank, found[TITLE]));
@@ -344,7 +342,7 @@ void
 rank_page(struct rank *rank, size_t place, struct span names,
     struct span keywords, struct span text)
 {
-	rank_begin(rank, place);
+	rank_begin(rank, place, SPAN("."));
 	rank_text(rank, FIELD_NAME, names);
 	rank_text(rank, FIELD_SUMMARY, keywords);
 	rank_text(rank, FIELD_NOTE, text);
@@ -385,6 +383,7 @@ rank_add_term(struct rank *rank, size_t term)
 		if (hit->paired)
 			score += BONUS_PAIR * any;
 		rank->candidates[i].score += score;
+		rank->candidates[i].covered += hit->best;
 	}
 }
 
@@ -398,24 +397,54 @@ rank_compare(size_t a, size_t b, const void *context)
 	return (candidates[a].score < candidates[b].score);
 }
 
+/* Weighs what a candidate has beside its terms. */
+static void
+rank_adjust(struct candidate *candidate, enum query_mood asked)
+{
+	candidate->score *= pow(candidate->covered, POWER_COVERED);
+	candidate->score *= 1 + BONUS_NAME * candidate->named;
+	if (candidate->plural)
+		candidate->score *= 1 + BONUS_PLURAL;
+	if (candidate->deprecated)
+		candidate->score *= SHARE_DEPRECATED;
+	if (candidate->mood == QUERY_NEUTRAL || asked == QUERY_NEUTRAL)
+		return;
+	if (candidate->mood != asked)
+		candidate->score *= SHARE_CONTRARY;
+}
+
+/*
+ * A query that suits a whole server lifts each of its matches.  Returns the
+ * place at which the next server starts.
+ */
+static size_t
+rank_lift_server(struct rank *rank, size_t first)
+{
+	struct candidate *candidates = rank->candidates;
+	size_t end = first, i;
+	double sum = 0;
+
+	do
+		sum += candidates[end++].score;
+	while (end < rank->count && !candidates[end].starts_server);
+	for (i = first; i < end; i++)
+		if (candidates[i].score > 0)
+			candidates[i].score +=
+			    BONUS_SERVER * sum / (double)(end - first);
+	return (end);
+}
+
 size_t *
 rank_finish(lua_State *L, struct rank *rank)
 {
-	struct candidate *candidate;
 	size_t i;
 
 	for (i = 0; i < rank->query.count; i++)
 		rank_add_term(rank, i);
-	for (i = 0; i < rank->count; i++) {
-		candidate = &rank->candidates[i];
-		candidate->score *= 1 + BONUS_NAME * candidate->named;
-		if (candidate->plural)
-			candidate->score *= 1 + BONUS_PLURAL;
-		if (candidate->unasked)
-			candidate->score *= SHARE_UNASKED;
-		if (candidate->deprecated)
-			candidate->score *= SHARE_DEPRECATED;
-	}
+	for (i = 0; i < rank->count; i++)
+		rank_adjust(&rank->candidates[i], rank->query.mood);
+	for (i = 0; i < rank->count;)
+		i = rank_lift_server(rank, i);
 	return (sort_places(L, rank->count, rank_compare, rank->candidates));
 }
 

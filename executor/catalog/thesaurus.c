@@ -60,7 +60,7 @@ static const char *const synonyms[] = {
 	/* What is done to anything. */
 	"create make new add > post insert write initialize generate",
 	"start begin launch initialize trigger > create run new",
-	"open > create navigate read get",
+	"open > create read get", "open navigate",
 	"file submit raise report > create",
 	"get fetch retrieve read > list",
 	"show view display see print inspect examine look dump > get read list retrieve",
@@ -102,6 +102,7 @@ static const char *const synonyms[] = {
 	"all every whole entire full", "previous back prior", "next forward",
 	"my me mine myself self > current authenticated", "current now today",
 	"big large huge largest biggest > size", "small tiny little",
+	"bigger larger smaller wider > resize size", "usage space bytes > size",
 	"slow long", "sample example demo", "status state health",
 
 	/* The shell. */
@@ -119,7 +120,7 @@ static const char *const synonyms[] = {
 	"csv tsv json yaml xml txt markdown readme pdf > file text",
 	"file document", "note memo > document page", "document page article",
 	"content contents body text", "path > file directory",
-	"tree hierarchy structure recursive",
+	"tree hierarchy structure layout recursive",
 	"image picture photo > screenshot media", "png jpg jpeg gif svg > image",
 	"audio sound video mp3 > media", "permission access rights allowed role",
 	"spreadsheet sheet excel workbook xlsx", "slide presentation deck",
@@ -131,7 +132,7 @@ static const char *const synonyms[] = {
 	"index view procedure > schema database", "bucket blob > storage object",
 	"remember memorize > memory store add create knowledge",
 	"recall know > memory search read knowledge", "memory knowledge",
-	"fact observation note", "entity node object", "person > entity user contact",
+	"fact observation note > memory", "entity node object", "person > entity user contact",
 	"relation edge", "chart graph plot diagram",
 
 	/* Code and its hosting. */
@@ -151,12 +152,13 @@ static const char *const synonyms[] = {
 	"vulnerability cve advisory", "docs manual guide help",
 
 	/* The web. */
-	"navigate visit go goto > url open", "url link address uri",
+	"navigate visit go goto > url open", "load > navigate open",
+	"www com https > url", "api endpoint > request http", "url link address uri",
 	"web website site webpage internet online > browser page url",
 	"browser chrome firefox > page web", "click tap press",
 	"type enter input fill", "write > type",
 	"textbox box field input > form element", "button checkbox link > click element",
-	"dropdown combobox menu > select option", "dialog popup modal alert prompt",
+	"dropdown combobox menu > select option", "dialog popup modal alert prompt", "confirm dismiss > dialog",
 	"screenshot capture snapshot screen", "hover mouse", "key keyboard keystroke shortcut hotkey",
 	"tab window", "viewport window screen", "size dimension resolution > resize",
 	"network http traffic xhr ajax > request", "call > request",
