@@ -38,6 +38,8 @@ static const char *const more_names[] = { "hasmore", "hasnextpage", "hasnext",
 	"istruncated", "more", NULL };
 static const char *const total_names[] = { "total", "totalcount",
 	"totalresults", "totalitems", NULL };
+static const char *const last_names[] = { "totalpages", "lastpage", "pagecount",
+	NULL };
 static const char *const cursor_names[] = { "cursor", "startcursor",
 	"pagetoken", "nexttoken", "nextpagetoken", "nextcursor", "pagecursor",
 	"continuationtoken", "after", "startingafter", "marker", NULL };
@@ -366,13 +368,30 @@ paginate_add(lua_State *L, const char *option, lua_Integer first,
 	lua_rawset(L, AT_ARGS);
 }
 
+/* Some tools refuse a page beyond the last that they state. */
+static int
+paginate_is_last_page(lua_State *L)
+{
+	int top = lua_gettop(L), last = 0;
+
+	if (paginate_find(L, last_names) && lua_isinteger(L, top + 2)) {
+		access_field(L, AT_ARGS, paginate_push_option(L, "page"));
+		last = lua_tointeger(L, -1) >= lua_tointeger(L, top + 2);
+	}
+	lua_settop(L, top);
+	return (last);
+}
+
 /* The same for numbered pages, which end with an empty one. */
 static int
 paginate_count_on(lua_State *L, const char *option, lua_Integer page)
 {
 	lua_Integer count = lua_rawlen(L, AT_ITEMS);
+	int by_page = strcmp(option, "page") == 0;
 
 	if (count == 0 || paginate_says_more(L) == 0)
+		return (0);
+	if (by_page && paginate_is_last_page(L))
 		return (0);
 	access_push_text(L, AT_ITEMS);
 	if (lua_rawequal(L, -1, AT_PREVIOUS))
@@ -381,7 +400,7 @@ paginate_count_on(lua_State *L, const char *option, lua_Integer page)
 		    "not take the argument %s",
 		    page, paginate_push_option(L, option));
 	lua_replace(L, AT_PREVIOUS);
-	paginate_add(L, option, 0, strcmp(option, "page") == 0 ? 1 : count);
+	paginate_add(L, option, 0, by_page ? 1 : count);
 	return (1);
 }
 

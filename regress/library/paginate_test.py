@@ -56,6 +56,8 @@ def options_name_the_rest():
     assert fetch(serve, '{items = "a.b", next = "a.c", cursor = "from"}') == ROWS
     assert fetch(lambda _, args: ROWS[args["p"] * 4 - 4 :][:4], '{page = "p"}') == ROWS
     assert fetch(lambda _, args: {"rows": ROWS[args["o"] :][:4]}, '{offset = "o"}') == ROWS
+    pages = {1: ROWS[:6], 2: ROWS[6:]}
+    assert fetch(lambda _, a: {"rows": pages[a["p"]], "total_pages": 2}, '{page = "p"}') == ROWS
 
 
 @atf.case
