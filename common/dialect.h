@@ -19,9 +19,11 @@
 	"To send null, assign json.null.\n"                                   \
 	"- {} is []; json.object{} is {}. Unsure of a shape? "                \
 	"print(inspect(r))\n"                                                 \
-	"- Lists start at 1. No != += continue. 0 and \"\" are true.\n"       \
-	"- store.set(key, v), store.get(key) keep data between runs. Retry "  \
-	"a failed run with resume, and no call is repeated.\n"                \
+	"- Lists start at 1. Use ~=; no != += continue. "                     \
+	"0 and \"\" are true.\n"                                              \
+	"- store.set(key, v), store.get(key) keep data between runs. Pass "   \
+	"resume to retry a failed run: calls that succeeded are not "         \
+	"repeated.\n"                                                         \
 	"Built in (key = field name or function):\n"                          \
 	"- paginate(tools.x, args): all pages' items\n"                       \
 	"- table.map/filter/find/unique/sum/mean/median/stdev/min_by/"        \
@@ -29,7 +31,7 @@
 	"percentile(list, key, 95), sort_by(list, key, \"desc\") (new "       \
 	"list), slice, extend, contains, flatten, keys, values\n"             \
 	"- plain text: s:split(sep), lines, trim, contains, startswith, "     \
-	"replace\n"                                                           \
+	"replace(old, new)\n"                                                 \
 	"- time.parse(text, format?, zone?) in seconds, "                     \
 	"format(t, \"%F %T\", \"Asia/Tokyo\"); "                              \
 	"math.round/format(x, digits), parse(\"1,250.5\"); "                  \

@@ -55,5 +55,7 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/network/ws_client.js regress/run regress/tools \
 	regress/trial/facts.py regress/trial/kit.py \
 	regress/trial/measure_set.py regress/trial/practice_set.py \
+	regress/trial/queries.tsv regress/trial/search.py \
+	regress/trial/session.py regress/trial/session_set.py \
 	regress/trial/trial.py regress/trial/worlds.py regress/walls/analyze \
 	regress/walls/coverage regress/walls/explained regress/walls/manual.py

@@ -5,10 +5,6 @@
 
 #include <lua.h>
 
-#include "search.h"
-
-#define describe_search search_answer
-
 /* A Lua function that takes the message limit, and returns a string. */
 int describe_prompt(lua_State *L);
 

@@ -246,7 +246,7 @@ ref_step(lua_State *L, const char *step, size_t len)
 static void
 ref_push_pointer(lua_State *L, int resource, const char *fragment, int late)
 {
-	char whole[URI_MAX], raw[URI_MAX], step[URI_MAX];
+	char whole[URI_MAX] = "", raw[URI_MAX] = "", step[URI_MAX] = "";
 	size_t len;
 
 	if (!late) {

@@ -8,6 +8,7 @@
 
 #include <lauxlib.h>
 
+#include "path.h"
 #include "place.h"
 #include "ref.h"
 #include "schema.h"
@@ -129,12 +130,6 @@ schema_child(lua_State *L, int schema, const struct path *step)
 		schema_push_element(L, schema, step->index);
 	lua_copy(L, -1, top + 1);
 	lua_settop(L, top + 1);
-}
-
-int
-schema_wants_object(lua_State *L, int root, const struct path *path)
-{
-	return (place_wants_object(L, root, 0, path));
 }
 
 /* The types that a value can pass for. */
@@ -339,7 +334,6 @@ schema_fits(struct walk *w, int value, const struct path *path)
 	return (fits);
 }
 
-/* Checks a tool's arguments, which can be encoded.  At -1, pushes the fault. */
 int
 schema_check(lua_State *L, int root, int value)
 {

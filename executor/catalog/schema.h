@@ -5,10 +5,10 @@
 
 #include <lua.h>
 
-#include "path.h"
-
-/* Indices are absolute. */
-int schema_wants_object(lua_State *L, int root, const struct path *path);
+/*
+ * Checks a tool's arguments, which can be encoded.  At -1, pushes the fault.
+ * The indices are absolute.
+ */
 int schema_check(lua_State *L, int root, int value);
 
 #endif

@@ -245,7 +245,7 @@ search_show_matches(lua_State *L, lua_Integer close, size_t room)
 	if (shown < count) {
 		textbuf_open(L, &out, NAMES_BYTES + 100);
 		textbuf_puts(&out,
-		    "No room for more; search a name for its whole signature: ");
+		    "No room for more; search a name for its signature: ");
 		outline_names(L, &out, AT_FOUND, shown + 1, count, 0,
 		    NAMES_BYTES);
 		outline_line(L, AT_LINES, out.text);

@@ -175,12 +175,12 @@ date_clock(struct span *text, struct date *date)
 static const char *
 date_zone_name(struct span *text, struct date *date)
 {
-	struct span name = { text->p, 0 };
+	struct span name = *text, rest = *text;
 
-	while (name.len < text->len &&
-	    (isalnum((unsigned char)name.p[name.len]) ||
-		memchr("/_+-", name.p[name.len], 4) != NULL))
-		name.len++;
+	while (
+	    cursor_accept(&rest, "0123456789/_+-") || cursor_letters(rest) > 0)
+		cursor_advance(&rest, cursor_letters(rest));
+	name.len -= rest.len;
 	if (memchr(name.p, '/', name.len) == NULL)
 		return (
 		    "a zone's abbreviation is ambiguous; give an offset such "
@@ -197,9 +197,8 @@ date_take_zone(struct span *text, struct date *date)
 	static const char zones[][10] = { "UTC", "GMT" };
 	int sign, hours, minutes = 0;
 
-	if (date_take_name(text, zones, nitems(zones)) != -1)
-		date->has_offset = 1;
-	else if (cursor_letters(*text) == 1 && cursor_accept(text, "Zz"))
+	if (date_take_name(text, zones, nitems(zones)) != -1 ||
+	    (cursor_letters(*text) == 1 && cursor_accept(text, "Zz")))
 		date->has_offset = 1;
 	else if (cursor_letters(*text) > 0)
 		return (date_zone_name(text, date));

@@ -457,8 +457,8 @@ paginate_start(lua_State *L)
 	lua_settop(L, AT_OPTIONS);
 	if (!value_is_callable(L, AT_TOOL))
 		args_fail(L,
-		    "argument 1 must be a tool, as in paginate(tools.list_rows, "
-		    "{status = \"open\"}); got %s",
+		    "argument 1 must be a tool, as in "
+		    "paginate(tools.list_rows, {status = \"open\"}); got %s",
 		    args_kind(L, AT_TOOL));
 	if (!lua_isnil(L, AT_OPTIONS))
 		args_options(L, AT_OPTIONS, options);

@@ -192,8 +192,8 @@ time_parse(lua_State *L)
 		time_push_formatted(L);
 	else if (strcasestr(second.p, "yy") != NULL)
 		args_fail(L,
-		    "the format %s has no %%; write it as for strptime, such as "
-		    "\"%%d.%%m.%%Y %%H:%%M\"",
+		    "the format %s has no %%; write it as for strptime, "
+		    "such as\"%%d.%%m.%%Y %%H:%%M\"",
 		    args_sample(L, second));
 	else
 		time_push(L, time_zone(L, second.len > 0 ? 2 : 3));

@@ -10,15 +10,18 @@ from broker import SRCDIR, Inline, ToolError
 MANUAL = (SRCDIR / "executor/lib/brokerd-lua.7").read_text()
 ORDERS = [{"user_id": 1, "amount": 40}, {"user_id": 2, "amount": 2.5}]
 GLOBALS = "call_tool paginate parallel print sleep".split()
-MODULES = "base64 csv hex json math parallel regex string table time url utf8".split()
+MODULES = "base64 csv hex json math parallel regex store string table time url utf8".split()
 
 
 def shop():
     flaky = iter([None, "done"])
     users = {1: {"name": "Ann"}, 2: {"name": "Bo"}}
 
+    tags = {None: {"tags": ["v1", "v2"], "next_cursor": "a"}, "a": {"tags": ["v3"]}}
+
     def serve(tool, args):
         answers = {"list_orders": {"orders": ORDERS}, "get_user": users.get(args.get("id"))}
+        answers["list_tags"] = tags[args.get("cursor")]
         if (result := next(flaky) if tool == "flaky" else answers.get(tool)) is None:
             raise ToolError("no")
         return result
@@ -38,7 +41,7 @@ def manual_examples_give_their_values():
         for block in (block.replace("\\e", "\\") for block in blocks):
             programs = [block] if "\n--> " in block else [f"return {x}" for x in block.splitlines()]
             for program in programs:
-                got = json.dumps(client.value(program, shop()), separators=(",", ":"))
+                got = json.dumps(client.value(program, shop(), session="s"), separators=(",", ":"))
                 assert got == program.split("--> ")[1].strip(), (program, got)
 
 
@@ -93,9 +96,18 @@ def describe_phrases_run():
                 lead = "" if name in GLOBALS else module
                 setup = "".join(fix for sign, fix in special.items() if sign in name + arguments)
                 use = f"{lead}{name}{arguments}" if arguments else f"assert({lead}{name})"
-                client.value(f"{values} {setup} {use}")
+                client.value(f"{values} {setup} {use}", session="s")
                 ran += 1
         assert ran > 60
+
+
+@atf.case
+def search_pages_name_only_what_exists():
+    pages = (SRCDIR / "executor/catalog/manual.c").read_text()
+    names = set(re.findall(rf"\b(?:{'|'.join(MODULES)})\.\w+", pages))
+    assert len(names) > 70
+    with Inline() as client:
+        assert client.value("".join(f"assert({name}, '{name}')" for name in names) + "return 1")
 
 
 atf.main()
