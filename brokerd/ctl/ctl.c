@@ -12,6 +12,7 @@
 #include "history.h"
 #include "options.h"
 #include "replay.h"
+#include "preview.h"
 #include "run.h"
 #include "text.h"
 #include "verify.h"
@@ -36,6 +37,10 @@ static const struct command {
 
 	{ "tools", ask_tools, "fjmos", 0, 0, NULL,
 	    "[-j] [-f file] [-m file] [-o line] [-s socket]" },
+
+	{ "policy", preview_command, "acfjmot", 0, 2, NULL,
+	    "[-j] [-c client] [-f file] [-m file] [-o line]\n"
+	    "                 [-t name=command] [-a file | tool [arguments]]" },
 
 	{ "status", ask_status, "js", 0, 0, NULL, "[-j] [-s socket]" },
 
