@@ -183,9 +183,11 @@ doc_settle(struct doc_node *members, size_t count, size_t own,
 	doc_sort(members, count, index);
 	for (i = 0; i < count; i++) {
 		next = &members[index[i]];
-		if (next->key == merge_key)
+		if (next->key == merge_key) {
 			next->kind = SCAN_ABSENT;
-		else if (holder == NULL || strcmp(holder->key, next->key) != 0)
+			continue;
+		}
+		if (holder == NULL || strcmp(holder->key, next->key) != 0)
 			holder = next;
 		else if (index[i] < own) {
 			holder->kind = SCAN_ABSENT;

@@ -11,9 +11,10 @@
 
 #include "doc_yaml.h"
 
-#define DIRECTIVES_MAX 100 /* libyaml compares each %TAG with all the others \
-			    */
-#define KEY_LONGEST 1024   /* so that an alias cannot make sorting slow */
+#define DIRECTIVES_MAX                                                     \
+	100		 /* libyaml compares each %TAG with all the others \
+			  */
+#define KEY_LONGEST 1024 /* so that an alias cannot make sorting slow */
 
 struct anchor {
 	RB_ENTRY(anchor) entry;

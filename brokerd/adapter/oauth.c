@@ -214,17 +214,23 @@ oauth_renew(struct http_request *request)
 }
 
 /*
- * Without a token the request goes as it is: the server may need none, and its
- * refusal says where to get one.
+ * With no token yet, an MCP request goes as it is: the server may need none,
+ * and its refusal says where to get one.  An API's refusal need not be a 401.
  */
+static int
+oauth_wants_token(void)
+{
+	if (grant.access_token == NULL)
+		return (is_api && oauth_entry.is_daemon);
+	return (oauth_is_due() && oauth_can_renew());
+}
+
 static void
 oauth_prepare(struct http_request *request)
 {
 	if (!renewal.running)
 		(void)oauth_load();
-	if (renewal.running || (oauth_is_due() && oauth_can_renew()))
-		oauth_renew(request);
-	else if (is_api && oauth_entry.is_daemon && grant.access_token == NULL)
+	if (renewal.running || oauth_wants_token())
 		oauth_renew(request);
 	else
 		http_proceed(request, grant.access_token);

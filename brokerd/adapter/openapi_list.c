@@ -238,6 +238,7 @@ openapi_list_read(struct openapi_list *list, struct span text)
 	if (openapi_list_parse(doc, text) == -1 ||
 	    openapi_list_version(&list->api) == -1)
 		return (-1);
+	list->count = 0;
 	list->tools = calloc(ADAPTER_TOOLS_MAX, sizeof(*list->tools));
 	if (list->tools == NULL)
 		return (doc_fail(doc, "out of memory"));

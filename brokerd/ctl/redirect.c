@@ -75,16 +75,17 @@ redirect_is_set(const char *variable)
 void
 redirect_browse(const char *url)
 {
-	const char *argv[] = { "xdg-open", url, NULL };
+	const char *argv[] = { getenv("BROWSER"), url, NULL };
 	posix_spawn_file_actions_t actions;
 	pid_t pid;
 	int error;
 
-	if (redirect_is_set("BROWSER"))
-		argv[0] = getenv("BROWSER");
-	else if (!redirect_is_set("DISPLAY") &&
-	    !redirect_is_set("WAYLAND_DISPLAY"))
-		return;
+	if (argv[0] == NULL || *argv[0] == '\0') {
+		if (!redirect_is_set("DISPLAY") &&
+		    !redirect_is_set("WAYLAND_DISPLAY"))
+			return;
+		argv[0] = "xdg-open";
+	}
 	if (posix_spawn_file_actions_init(&actions) != 0 ||
 	    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO,
 		"/dev/null", O_RDWR, 0) != 0 ||
