@@ -7,31 +7,13 @@
 #include "ctl.h"
 #include "scan.h"
 #include "text.h"
+#include "visible.h"
 
-static uint32_t
-text_decode(const unsigned char *p, int width)
-{
-	uint32_t code = width == 1 ? p[0] : p[0] & (0xff >> (width + 1));
-	int i;
-
-	for (i = 1; i < width; i++)
-		code = code << 6 | (p[i] & 0x3f);
-	return (code);
-}
-
+/* Is the character at p one of C0, DEL or C1? */
 static int
-text_is_control(uint32_t code)
+text_is_control(const unsigned char *p)
 {
-	return (code < ' ' || (code >= 0x7f && code < 0xa0));
-}
-
-/* Does it change the direction of a line, or break it? */
-static int
-text_is_layout(uint32_t code)
-{
-	return (code == 0x061c || code == 0x200e || code == 0x200f ||
-	    (code >= 0x2028 && code <= 0x202e) ||
-	    (code >= 0x2066 && code <= 0x2069));
+	return (p[0] < ' ' || p[0] == 0x7f || (p[0] == 0xc2 && p[1] < 0xa0));
 }
 
 /* Does the text start with a tab, LF or CRLF? */
@@ -45,29 +27,25 @@ text_is_spacing(const unsigned char *p, size_t len)
 
 /*
  * Control characters become \u escapes, so JSON stays the same JSON.  In text
- * that is to be one line, so do those that would reorder it.
+ * that is to be one line, so does all that would not show.
  */
 void
 text_escape(struct buf *out, struct span text, int lines)
 {
-	const unsigned char *p = (const unsigned char *)text.p;
-	uint32_t code;
+	const unsigned char *p;
+	struct span character;
 	int width;
 	size_t i;
 
-	for (i = 0; i < text.len; i += abs(width)) {
-		if ((width = scan_utf8(text.p + i, text.len - i)) < 0) {
-			buf_puts(out, "\xef\xbf\xbd");
-			continue;
-		}
-		code = text_decode(p + i, width);
-		if (lines && text_is_spacing(p + i, text.len - i))
-			buf_add(out, p + i, 1);
-		else if (text_is_control(code) ||
-		    (!lines && text_is_layout(code)))
-			buf_printf(out, "\\u%04x", code);
+	for (i = 0; i < text.len; i += character.len) {
+		p = (const unsigned char *)text.p + i;
+		width = scan_utf8(text.p + i, text.len - i);
+		character = (struct span){ text.p + i, abs(width) };
+		if (lines && width > 0 &&
+		    (!text_is_control(p) || text_is_spacing(p, text.len - i)))
+			buf_span(out, character);
 		else
-			buf_add(out, p + i, width);
+			visible_add(out, character);
 	}
 }
 

@@ -17,7 +17,7 @@
 #define DRAFT_KEPT 4096 /* a larger buffer is freed after its record */
 
 static struct audit_record draft;
-static void (*on_credit)(void);
+static void (*on_credit)(void), (*on_stop)(void);
 static int kept; /* the configuration in force has a log */
 static int started, stopped;
 
@@ -241,6 +241,12 @@ audit_write_status(struct buf *buf)
 	writer_object_end(buf);
 }
 
+void
+audit_on_stop(void (*function)(void))
+{
+	on_stop = function;
+}
+
 int
 audit_stop(void)
 {
@@ -249,6 +255,8 @@ audit_stop(void)
 		if (kept && audit_chain_look() == CHAIN_FILE_DELETED &&
 		    !audit_failing())
 			return (0);
+		if (on_stop != NULL)
+			on_stop();
 		audit_record_bare("stop");
 		stopped = 1;
 	}

@@ -60,6 +60,9 @@ void audit_write_status(struct buf *buf);
 /* Records the stop, once.  Call it until it returns 1, and then exit. */
 int audit_stop(void);
 
+/* The function may write records just before that of the stop. */
+void audit_on_stop(void (*function)(void));
+
 #include "audit_old.h"
 
 #endif

@@ -104,7 +104,7 @@ record_connect(uint64_t conn, const char *client, const char *peer)
 }
 
 static void
-record_auth_window_ends(int fd, short what, void *arg)
+record_omissions(void)
 {
 	struct buf *buf;
 
@@ -112,8 +112,14 @@ record_auth_window_ends(int fd, short what, void *arg)
 		writer_uint(buf, "omitted", auth.omitted);
 		(void)audit_commit(NULL, NULL);
 	}
-	auth.recorded = 0;
 	auth.omitted = 0;
+}
+
+static void
+record_auth_window_ends(int fd, short what, void *arg)
+{
+	record_omissions();
+	auth.recorded = 0;
 }
 
 void
@@ -128,6 +134,7 @@ record_auth_failure(const char *peer, const char *why)
 	if ((buf = audit_begin("auth_failure")) == NULL)
 		return;
 	if (auth.recorded == 0) {
+		audit_on_stop(record_omissions);
 		loop_timer(&auth.timer, record_auth_window_ends, NULL);
 		loop_after(&auth.timer, AUTH_WINDOW_MS);
 	}
@@ -214,6 +221,16 @@ record_run(struct record_trail *trail, const struct record_run *run,
 	return (result);
 }
 
+/* A call that was withdrawn cannot wait, so it must not pass the client's rate.
+ */
+static int
+record_keeps_arguments(const struct record_trail *trail,
+    const struct audit_waiter *waiter)
+{
+	return (conf->audit_arguments &&
+	    (waiter != NULL || !audit_client_waits(trail->tag.client)));
+}
+
 enum audit_result
 record_call(const struct record_trail *trail, const struct record_call *call,
     struct audit_waiter *waiter)
@@ -234,12 +251,14 @@ record_call(const struct record_trail *trail, const struct record_call *call,
 	record_digest(buf, call->args);
 	writer_bool(buf, "allowed", call->allowed);
 	writer_string(buf, "verdict", call->verdict);
+	if (call->unjudged)
+		writer_bool(buf, "judged", 0);
 	if (call->file != NULL) {
 		writer_string(buf, "file", call->file);
 		writer_uint(buf, "line", call->line);
 	}
 	/* A reason may quote the value that did not fit. */
-	if (conf->audit_arguments) {
+	if (record_keeps_arguments(trail, waiter)) {
 		record_string(buf, "reason", call->reason);
 		writer_json(buf, "args", call->args);
 	}

@@ -54,6 +54,7 @@ struct record_call {
 	const char *mode;    /* "raw" or "items"; NULL if plain */
 	const char *verdict; /* "pass", "ask", "block" or "resumed" */
 	int allowed;	     /* it is relayed, or answered by a resume */
+	int unjudged;	     /* it was refused, but not by the policy */
 	int read_only;	     /* the tool is declared so */
 	const char *file;    /* of the rule that decided, or NULL */
 	int line;
