@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 #include "ask.h"
+#include "check.h"
 #include "ctl.h"
 #include "history.h"
 #include "options.h"
 #include "replay.h"
+#include "pending.h"
 #include "preview.h"
 #include "run.h"
 #include "text.h"
@@ -33,7 +35,7 @@ static const struct command {
 	    "[-jr] [-f file] [-i json | -i @file] [-l limit=number]\n"
 	    "                 [-m file] [-o line] [-s socket] [-t name=command] file" },
 
-	{ "check", ctl_check, "fjo", 0, 0, NULL, "[-j] [-f file] [-o line]" },
+	{ "check", check_main, "fjo", 0, 0, NULL, "[-j] [-f file] [-o line]" },
 
 	{ "tools", ask_tools, "fjmos", 0, 0, NULL,
 	    "[-j] [-f file] [-m file] [-o line] [-s socket]" },
@@ -48,6 +50,14 @@ static const struct command {
 
 	{ "kill", ask_kill, "js", 1, 1, "the number of a run",
 	    "[-j] [-s socket] run" },
+
+	{ "pending", pending_list, "js", 0, 0, NULL, "[-j] [-s socket]" },
+
+	{ "approve", pending_approve, "js", 1, 2, "an id from brokerctl pending",
+	    "[-j] [-s socket] id [count]" },
+
+	{ "refuse", pending_refuse, "js", 1, MANY, "an id from brokerctl pending",
+	    "[-j] [-s socket] id [message]" },
 
 	{ "reload", ask_reload, "js", 0, 0, NULL, "[-j] [-s socket]" },
 

@@ -10,6 +10,7 @@
 #include "scan.h"
 #include "show.h"
 #include "source.h"
+#include "terminal.h"
 #include "text.h"
 #include "tool.h"
 #include "writer.h"
@@ -119,7 +120,8 @@ run_converse(struct link *link, struct jsonrpc *message)
 {
 	for (;;) {
 		while (!link_next(link, message)) {
-			tool_serve(link);
+			tool_serve_with(link, terminal_fd());
+			terminal_serve(link);
 			if (link_transfer(link) == -1)
 				link_lost(link);
 		}
@@ -127,9 +129,12 @@ run_converse(struct link *link, struct jsonrpc *message)
 			return;
 		if (scan_equals(message->method, "call_tool"))
 			tool_call(link, message->id, message->params);
-		else if (scan_equals(message->method, "$/cancelRequest"))
+		else if (scan_equals(message->method, "approve"))
+			terminal_ask(link, message->id, message->params);
+		else if (scan_equals(message->method, "$/cancelRequest")) {
 			tool_withdraw(scan_get(message->params, "id"));
-		else if (scan_equals(message->method, "output"))
+			terminal_withdraw(scan_get(message->params, "id"));
+		} else if (scan_equals(message->method, "output"))
 			show_output(message->params);
 	}
 }
@@ -150,6 +155,8 @@ run_command(const struct options *options)
 	run_vet_tools(&options->tools);
 	writer_object(&params, NULL);
 	writer_bool(&params, "stream", !options->json);
+	if (terminal_open())
+		writer_bool(&params, "approve", 1);
 	source_add_code(&params, options->operand);
 	if (options->input != NULL)
 		run_add_input(&params, options->input);
