@@ -26,23 +26,27 @@ LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/approver_proto.h \
 	brokerd/lib/policy/source.h brokerd/lib/policy/state.c \
 	brokerd/lib/policy/state.h brokerd/lib/policy/warn.c \
 	brokerd/lib/policy/words.c brokerd/lib/policy/words.h \
-	brokerd/lib/secret.c brokerd/lib/secret.h brokerd/lib/server_proto.h
+	brokerd/lib/programs_proto.h brokerd/lib/secret.c brokerd/lib/secret.h \
+	brokerd/lib/server_proto.h
 
 PARENT_FILES = brokerd/parent/approver.c brokerd/parent/approver.h \
 	brokerd/parent/audit_file.c brokerd/parent/audit_file.h \
 	brokerd/parent/config.c brokerd/parent/config_file.c \
 	brokerd/parent/config_part.c brokerd/parent/config_probe.c \
-	brokerd/parent/config_warn.c brokerd/parent/keeper.c \
+	brokerd/parent/config_warn.c brokerd/parent/heading.c \
+	brokerd/parent/heading.h brokerd/parent/keeper.c \
 	brokerd/parent/keeper.h brokerd/parent/lex.c brokerd/parent/lex.h \
 	brokerd/parent/main.c brokerd/parent/parent.c brokerd/parent/parent.h \
-	brokerd/parent/parse.y brokerd/parent/rule.c brokerd/parent/rule.h \
+	brokerd/parent/parse.y brokerd/parent/programs.c \
+	brokerd/parent/programs.h brokerd/parent/rule.c brokerd/parent/rule.h \
 	brokerd/parent/seal.c brokerd/parent/seal.h brokerd/parent/servers.c \
 	brokerd/parent/servers.h brokerd/parent/servers_file.c \
 	brokerd/parent/servers_file.h brokerd/parent/service.c \
 	brokerd/parent/service.h brokerd/parent/setting.c \
 	brokerd/parent/setting.h brokerd/parent/setup.c brokerd/parent/setup.h \
 	brokerd/parent/slip.c brokerd/parent/slip.h brokerd/parent/spawn.c \
-	brokerd/parent/tokens.c brokerd/parent/tokens.h
+	brokerd/parent/tokens.c brokerd/parent/tokens.h brokerd/parent/zone.c \
+	brokerd/parent/zone.h
 
 CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/chain.c \
 	brokerd/ctl/chain.h brokerd/ctl/check.c brokerd/ctl/check.h \
@@ -88,7 +92,8 @@ ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/outcome.h brokerd/engine/output.c \
 	brokerd/engine/output.h brokerd/engine/peer.c brokerd/engine/peer.h \
 	brokerd/engine/peer_tools.c brokerd/engine/peer_tools.h \
-	brokerd/engine/pool.c brokerd/engine/pool.h brokerd/engine/provider.c \
+	brokerd/engine/pool.c brokerd/engine/pool.h brokerd/engine/programs.c \
+	brokerd/engine/programs.h brokerd/engine/provider.c \
 	brokerd/engine/provider.h brokerd/engine/question.c \
 	brokerd/engine/question.h brokerd/engine/queue.c \
 	brokerd/engine/queue.h brokerd/engine/quota.c brokerd/engine/quota.h \
@@ -104,7 +109,8 @@ ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/server_warn.c brokerd/engine/server_warn.h \
 	brokerd/engine/session.c brokerd/engine/session.h \
 	brokerd/engine/shelf.c brokerd/engine/shelf.h brokerd/engine/store.c \
-	brokerd/engine/store.h brokerd/engine/trail.c brokerd/engine/trail.h
+	brokerd/engine/store.h brokerd/engine/trail.c brokerd/engine/trail.h \
+	brokerd/engine/zone.c brokerd/engine/zone.h
 
 FRONTEND_FILES =
 
@@ -172,4 +178,5 @@ UNSPLIT_FILES = brokerd/conn.c brokerd/conn.h brokerd/envelope.c \
 
 dist_man_MANS += brokerd/brokerd-mcp.7 brokerd/brokerd-security.7 \
 	brokerd/brokerd.8 brokerd/ctl/brokerctl.8 \
-	brokerd/engine/brokerd-protocol.7 brokerd/parent/brokerd.conf.5
+	brokerd/engine/brokerd-programs.7 brokerd/engine/brokerd-protocol.7 \
+	brokerd/parent/brokerd.conf.5

@@ -8,12 +8,14 @@
 #define CHANNEL_FD 3 /* a child's socket to the engine, or to the parent */
 #define PROGRAM_FD 4 /* in the launcher: the executor's file */
 
-#define TOOL_NAME_MAX 256   /* bytes of UTF-8, with no control character */
-#define OUTPUT_CHUNK 16384  /* the payload of IMSG_OUTPUT */
-#define NOTE_MAX 1024	    /* the payload of IMSG_NOTE */
-#define NOTES_MAX 5	    /* for a run */
-#define SHAPE_MAX 1024	    /* the string of IMSG_SHAPE */
-#define STORE_KEY_MAX 256   /* bytes of UTF-8, with no control character */
+#define TOOL_NAME_MAX 256  /* bytes of UTF-8, with no control character */
+#define OUTPUT_CHUNK 16384 /* the payload of IMSG_OUTPUT */
+#define NOTE_MAX 1024	   /* the payload of IMSG_NOTE */
+#define NOTES_MAX 5	   /* for a run */
+#define SHAPE_MAX 1024	   /* the string of IMSG_SHAPE */
+#define STORE_KEY_MAX 256  /* bytes of UTF-8, with no control character */
+#define ZONE_NAME_MAX 64
+#define ZONE_FILE_MAX 65536
 #define ERROR_TEXT_MAX 8192 /* a message or a traceback, as a JSON string */
 
 /* Of the message limit, what an executor leaves free for brokerd's words. */

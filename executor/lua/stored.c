@@ -69,13 +69,28 @@ stored_run(lua_State *L)
 	return (stored_returned(L, LUA_OK, 0));
 }
 
+/* The end of a "#!" line stays, so that lines keep their numbers. */
+static struct span
+stored_skip_interpreter(struct span text)
+{
+	if (text.len < 2 || memcmp(text.p, "#!", 2) != 0)
+		return (text);
+	while (text.len > 0 && *text.p != '\n' && *text.p != '\r') {
+		text.p++;
+		text.len--;
+	}
+	return (text);
+}
+
 /* Pushes a function that runs the program.  At -1, pushes the syntax error. */
 int
 stored_push(lua_State *L, const char *name, struct span text, struct span args)
 {
 	const char *chunk = lua_pushfstring(L, "=%s", name);
-	int status = luaL_loadbufferx(L, text.p, text.len, chunk, "t");
+	int status;
 
+	text = stored_skip_interpreter(text);
+	status = luaL_loadbufferx(L, text.p, text.len, chunk, "t");
 	lua_remove(L, -2);
 	if (status != LUA_OK)
 		return (-1);

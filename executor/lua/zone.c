@@ -1,7 +1,6 @@
 /* Fetches a time zone's file from the engine, since no file can be opened. */
 
 #include "answer.h"
-#include "name.h"
 #include "wait.h"
 #include "zone.h"
 
@@ -10,7 +9,7 @@ zone_fetch(lua_State *L, struct span name)
 {
 	struct wait w = { 0 };
 
-	if (!name_is_valid(name)) {
+	if (name.len > ZONE_NAME_MAX) {
 		lua_pushliteral(L, "no such time zone");
 		return (-1);
 	}
