@@ -6,10 +6,17 @@
 #include <lauxlib.h>
 #include <lualib.h>
 
+#include "access.h"
+#include "decode.h"
 #include "fuzz.h"
 #include "guest.h"
 #include "modules.h"
+#include "place.h"
+#include "proto.h"
+#include "rank.h"
 #include "scan.h"
+#include "schema.h"
+#include "shape.h"
 #include "tzif.h"
 #include "value.h"
 #include "zone.h"
@@ -23,6 +30,45 @@ is_json(lua_State *L)
 	text.p = luaL_checklstring(L, 1, &text.len);
 	lua_pushboolean(L, scan_check(&text, flags, NULL) == 0);
 	return (1);
+}
+
+/* Ranks the text for itself, as a page and, if it is JSON, as a tool. */
+static int
+search_itself(lua_State *L)
+{
+	struct span text = access_string(L, 1);
+	struct rank *rank = rank_open(L, text, 2);
+	const size_t *order;
+
+	rank_page(rank, 0, text, text, text);
+	if (scan_check(&text, 0, NULL) == 0)
+		rank_tool(rank, 1, text, text);
+	order = rank_finish(L, rank);
+	REQUIRE(rank_score(rank, order[0]) >= rank_score(rank, order[1]));
+	REQUIRE(rank_score(rank, order[1]) >= 0);
+	return (0);
+}
+
+/* Takes JSON as a schema, as the arguments that it checks, and as a result. */
+static int
+schema_of_itself(lua_State *L)
+{
+	struct path root = { .key = SPAN("args") };
+	struct path member = { .up = &root, .key = SPAN("x") };
+	struct path element = { .up = &member, .index = 1 };
+	struct span text = access_string(L, 1), shape;
+
+	if (scan_check(&text, 0, NULL) == -1)
+		return (0);
+	decode_definitions(L, text);
+	place_wants_object(L, 2, 2, &member);
+	place_wants_object(L, 2, 2, &element);
+	shape = shape_push(L, 2);
+	REQUIRE(lua_gettop(L) == 3 && shape.len <= SHAPE_MAX - 2);
+	REQUIRE(scan_is_utf8(shape.p, shape.len));
+	REQUIRE(strpbrk(shape.p, "\"\\\n") == NULL);
+	schema_check(L, 2, 2);
+	return (0);
 }
 
 static void
@@ -47,6 +93,8 @@ new_state(void)
 	add_module(L, "time", time_functions);
 	add_module(L, "number", math_functions);
 	lua_register(L, "is_json", is_json);
+	lua_register(L, "check_schema", schema_of_itself);
+	lua_register(L, "check_search", search_itself);
 	if (luaL_dofile(L,
 		lua_pushfstring(L, "%s/regress/fuzz/guest.lua", top)))
 		errx(2, "%s", lua_tostring(L, -1));
@@ -129,11 +177,25 @@ target_number(struct span input)
 	check_property("check_number", input);
 }
 
+static void
+target_schema(struct span input)
+{
+	check_property("check_schema", input);
+}
+
+static void
+target_search(struct span input)
+{
+	check_property("check_search", input);
+}
+
 const struct fuzz_target fuzz_targets[] = {
 	{ "csv", target_csv },
 	{ "date", target_date },
 	{ "json", target_json },
 	{ "number", target_number },
+	{ "schema", target_schema },
+	{ "search", target_search },
 	{ "zone", target_zone },
 	{ NULL, NULL },
 };
