@@ -6,6 +6,7 @@
 #include "engine.h"
 #include "jsonrpc.h"
 #include "server.h"
+#include "programs.h"
 #include "server_call.h"
 #include "server_method.h"
 #include "writer.h"
@@ -92,6 +93,7 @@ server_method_answer(struct peer *peer, struct span id)
 	if (server_method_has_commands())
 		server_method_write_all(&out, "commands", PROVIDER_COMMAND,
 		    peer->client);
+	programs_write(&out, "programs", peer->client);
 	writer_object_end(&out);
 	if (buf_len(&out) > server_method_room())
 		peer_error(peer, id, ERROR_INTERNAL,
