@@ -11,13 +11,15 @@ UNSPLIT_CPPFLAGS = -iquote $(srcdir)/brokerd -iquote $(srcdir)/brokerd/parent \
 # An archive, so that each program links only the files that it calls.
 noinst_LIBRARIES += brokerd/libshared.a
 brokerd_libshared_a_SOURCES = $(LIB_FILES)
-brokerd_libshared_a_CPPFLAGS = $(LIB_CPPFLAGS)
+brokerd_libshared_a_CPPFLAGS = $(LIB_CPPFLAGS) $(OPENSSL_CFLAGS) \
+	$(SECCOMP_CFLAGS)
 SHARED_LIBS = brokerd/libshared.a common/libcommon.a
 
 noinst_LIBRARIES += brokerd/libunsplit.a
 brokerd_libunsplit_a_SOURCES = $(UNSPLIT_FILES)
 brokerd_libunsplit_a_CPPFLAGS = $(LIB_CPPFLAGS) $(UNSPLIT_CPPFLAGS) \
-	$(JSONC_CFLAGS) -ffunction-sections -fdata-sections
+	$(JSONC_CFLAGS) $(foreach name,read flush unsent peer_gone close, \
+	-Dstream_$(name)=old_stream_$(name)) -ffunction-sections -fdata-sections
 
 bin_PROGRAMS += brokerd/brokerd
 brokerd_brokerd_SOURCES = $(PARENT_FILES) $(CTL_FILES)
@@ -34,9 +36,18 @@ brokerd_engine_engine_SOURCES = $(ENGINE_FILES)
 brokerd_engine_engine_CPPFLAGS = $(LIB_CPPFLAGS) $(UNSPLIT_CPPFLAGS) \
 	$(CRYPTO_CFLAGS) $(SECCOMP_CFLAGS)
 brokerd_engine_engine_LDADD = brokerd/libunsplit.a $(SHARED_LIBS) $(BSD_LIBS) \
-	$(EVENT_LIBS) $(OPENSSL_LIBS) $(SECCOMP_LIBS) $(WSLAY_LIBS)
+	$(EVENT_LIBS) $(OPENSSL_LIBS) $(SECCOMP_LIBS)
+
+pkglibexec_PROGRAMS += brokerd/frontend/frontend
+brokerd_frontend_frontend_SOURCES = $(FRONTEND_FILES)
+brokerd_frontend_frontend_CPPFLAGS = $(LIB_CPPFLAGS) $(EVENT_CFLAGS) \
+	$(OPENSSL_CFLAGS) $(SECCOMP_CFLAGS)
+brokerd_frontend_frontend_LDADD = $(SHARED_LIBS) $(BSD_LIBS) $(EVENT_LIBS) \
+	$(OPENSSL_LIBS) $(SECCOMP_LIBS) $(WSLAY_LIBS)
 
 if MCP
+brokerd_frontend_frontend_SOURCES += $(FRONTEND_MCP_FILES)
+brokerd_frontend_frontend_CPPFLAGS += -DWITH_MCP
 include brokerd/adapter/local.mk
 endif
 

@@ -1,13 +1,15 @@
 # The files of each folder; local.mk says what is made of them.
 
-LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/approver_proto.h \
+LIB_FILES = brokerd/lib/acceptor.c brokerd/lib/acceptor.h \
+	brokerd/lib/adapter_proto.h brokerd/lib/approver_proto.h \
 	brokerd/lib/audit_proto.c brokerd/lib/audit_proto.h \
 	brokerd/lib/backoff.c brokerd/lib/backoff.h brokerd/lib/brokerd.h \
 	brokerd/lib/channel.c brokerd/lib/channel.h brokerd/lib/command.c \
 	brokerd/lib/command.h brokerd/lib/command_proto.h brokerd/lib/config.h \
-	brokerd/lib/digest.c brokerd/lib/digest.h brokerd/lib/jsonrpc.c \
-	brokerd/lib/jsonrpc.h brokerd/lib/limit.c brokerd/lib/limit.h \
-	brokerd/lib/line.c brokerd/lib/line.h brokerd/lib/loop.c \
+	brokerd/lib/digest.c brokerd/lib/digest.h brokerd/lib/filter.c \
+	brokerd/lib/filter.h brokerd/lib/jsonrpc.c brokerd/lib/jsonrpc.h \
+	brokerd/lib/limit.c brokerd/lib/limit.h brokerd/lib/line.c \
+	brokerd/lib/line.h brokerd/lib/link_proto.h brokerd/lib/loop.c \
 	brokerd/lib/mcp_spec.c brokerd/lib/mcp_spec.h \
 	brokerd/lib/policy/condition.c brokerd/lib/policy/condition.h \
 	brokerd/lib/policy/count.c brokerd/lib/policy/count.h \
@@ -27,19 +29,22 @@ LIB_FILES = brokerd/lib/adapter_proto.h brokerd/lib/approver_proto.h \
 	brokerd/lib/policy/state.h brokerd/lib/policy/warn.c \
 	brokerd/lib/policy/words.c brokerd/lib/policy/words.h \
 	brokerd/lib/programs_proto.h brokerd/lib/secret.c brokerd/lib/secret.h \
-	brokerd/lib/server_proto.h
+	brokerd/lib/server_proto.h brokerd/lib/stream.c brokerd/lib/stream.h \
+	brokerd/lib/tls.c brokerd/lib/tls.h
 
 PARENT_FILES = brokerd/parent/approver.c brokerd/parent/approver.h \
 	brokerd/parent/audit_file.c brokerd/parent/audit_file.h \
-	brokerd/parent/config.c brokerd/parent/config_file.c \
-	brokerd/parent/config_part.c brokerd/parent/config_probe.c \
-	brokerd/parent/config_warn.c brokerd/parent/heading.c \
-	brokerd/parent/heading.h brokerd/parent/keeper.c \
-	brokerd/parent/keeper.h brokerd/parent/lex.c brokerd/parent/lex.h \
-	brokerd/parent/main.c brokerd/parent/parent.c brokerd/parent/parent.h \
-	brokerd/parent/parse.y brokerd/parent/programs.c \
-	brokerd/parent/programs.h brokerd/parent/rule.c brokerd/parent/rule.h \
-	brokerd/parent/seal.c brokerd/parent/seal.h brokerd/parent/servers.c \
+	brokerd/parent/child.c brokerd/parent/child.h brokerd/parent/config.c \
+	brokerd/parent/config_file.c brokerd/parent/config_part.c \
+	brokerd/parent/config_probe.c brokerd/parent/config_warn.c \
+	brokerd/parent/frontend.c brokerd/parent/frontend.h \
+	brokerd/parent/heading.c brokerd/parent/heading.h \
+	brokerd/parent/keeper.c brokerd/parent/keeper.h brokerd/parent/lex.c \
+	brokerd/parent/lex.h brokerd/parent/main.c brokerd/parent/parent.c \
+	brokerd/parent/parent.h brokerd/parent/parse.y \
+	brokerd/parent/programs.c brokerd/parent/programs.h \
+	brokerd/parent/rule.c brokerd/parent/rule.h brokerd/parent/seal.c \
+	brokerd/parent/seal.h brokerd/parent/servers.c \
 	brokerd/parent/servers.h brokerd/parent/servers_file.c \
 	brokerd/parent/servers_file.h brokerd/parent/service.c \
 	brokerd/parent/service.h brokerd/parent/setting.c \
@@ -76,16 +81,20 @@ ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/approval.c brokerd/engine/approval.h \
 	brokerd/engine/audit.c brokerd/engine/audit.h \
 	brokerd/engine/audit_chain.c brokerd/engine/audit_chain.h \
-	brokerd/engine/audit_old.c brokerd/engine/audit_old.h \
-	brokerd/engine/audit_queue.c brokerd/engine/audit_queue.h \
-	brokerd/engine/audit_rate.c brokerd/engine/audit_rate.h \
-	brokerd/engine/audit_seal.c brokerd/engine/audit_seal.h \
-	brokerd/engine/call.c brokerd/engine/call.h brokerd/engine/client.c \
-	brokerd/engine/client.h brokerd/engine/deadline.c \
-	brokerd/engine/deadline.h brokerd/engine/engine.c \
-	brokerd/engine/engine.h brokerd/engine/gate.c brokerd/engine/gate.h \
+	brokerd/engine/audit_old.h brokerd/engine/audit_queue.c \
+	brokerd/engine/audit_queue.h brokerd/engine/audit_rate.c \
+	brokerd/engine/audit_rate.h brokerd/engine/audit_seal.c \
+	brokerd/engine/audit_seal.h brokerd/engine/call.c \
+	brokerd/engine/call.h brokerd/engine/client.c brokerd/engine/client.h \
+	brokerd/engine/conn.c brokerd/engine/conn.h brokerd/engine/deadline.c \
+	brokerd/engine/deadline.h brokerd/engine/drain.c \
+	brokerd/engine/drain.h brokerd/engine/engine.c brokerd/engine/engine.h \
+	brokerd/engine/flow.c brokerd/engine/flow.h brokerd/engine/framing.c \
+	brokerd/engine/framing.h brokerd/engine/gate.c brokerd/engine/gate.h \
 	brokerd/engine/job.c brokerd/engine/job.h brokerd/engine/journal.c \
-	brokerd/engine/journal.h brokerd/engine/listing.c \
+	brokerd/engine/journal.h brokerd/engine/knock.c brokerd/engine/knock.h \
+	brokerd/engine/link.c brokerd/engine/link.h brokerd/engine/listener.c \
+	brokerd/engine/listener.h brokerd/engine/listing.c \
 	brokerd/engine/listing.h brokerd/engine/main.c brokerd/engine/method.c \
 	brokerd/engine/method.h brokerd/engine/metrics.c \
 	brokerd/engine/metrics.h brokerd/engine/outcome.c \
@@ -112,9 +121,30 @@ ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/store.h brokerd/engine/trail.c brokerd/engine/trail.h \
 	brokerd/engine/zone.c brokerd/engine/zone.h
 
-FRONTEND_FILES =
+FRONTEND_FILES = brokerd/frontend/conn.c brokerd/frontend/conn.h \
+	brokerd/frontend/frontend.c brokerd/frontend/frontend.h \
+	brokerd/frontend/head.c brokerd/frontend/head.h \
+	brokerd/frontend/http.c brokerd/frontend/http.h \
+	brokerd/frontend/link.c brokerd/frontend/link.h \
+	brokerd/frontend/listener.c brokerd/frontend/listener.h \
+	brokerd/frontend/main.c brokerd/frontend/response.c \
+	brokerd/frontend/response.h brokerd/frontend/sandbox.c \
+	brokerd/frontend/sandbox.h brokerd/frontend/tls_stream.c \
+	brokerd/frontend/tls_stream.h brokerd/frontend/websocket.c \
+	brokerd/frontend/websocket.h
 
-FRONTEND_MCP_FILES =
+FRONTEND_MCP_FILES = brokerd/frontend/mcp_body.c brokerd/frontend/mcp_body.h \
+	brokerd/frontend/mcp_http.c brokerd/frontend/mcp_http.h \
+	brokerd/frontend/mcp_image.c brokerd/frontend/mcp_image.h \
+	brokerd/frontend/mcp_party.c brokerd/frontend/mcp_party.h \
+	brokerd/frontend/mcp_question.c brokerd/frontend/mcp_question.h \
+	brokerd/frontend/mcp_relay.c brokerd/frontend/mcp_relay.h \
+	brokerd/frontend/mcp_reply.c brokerd/frontend/mcp_reply.h \
+	brokerd/frontend/mcp_revision.c brokerd/frontend/mcp_revision.h \
+	brokerd/frontend/mcp_server.c brokerd/frontend/mcp_server.h \
+	brokerd/frontend/mcp_stdio.c brokerd/frontend/mcp_stdio.h \
+	brokerd/frontend/mcp_task.c brokerd/frontend/mcp_task.h \
+	brokerd/frontend/mcp_tools.c brokerd/frontend/mcp_tools.h
 
 ADAPTER_FILES = brokerd/adapter/backend.c brokerd/adapter/backend.h \
 	brokerd/adapter/doc.c brokerd/adapter/doc.h brokerd/adapter/doc_yaml.c \
@@ -163,18 +193,14 @@ ADAPTER_FILES = brokerd/adapter/backend.c brokerd/adapter/backend.h \
 	brokerd/adapter/url.c brokerd/adapter/url.h brokerd/adapter/words.c \
 	brokerd/adapter/words.h
 
-UNSPLIT_FILES = brokerd/conn.c brokerd/conn.h brokerd/envelope.c \
-	brokerd/framing.c brokerd/frontend.h brokerd/http.c brokerd/http.h \
-	brokerd/listener.c brokerd/listener.h brokerd/mcp.h \
-	brokerd/mcp_bridge.c brokerd/mcp_call.c brokerd/mcp_face.c \
-	brokerd/mcp_face.h brokerd/mcp_header.c brokerd/mcp_header.h \
-	brokerd/mcp_http.c brokerd/mcp_link.c brokerd/mcp_link.h \
-	brokerd/mcp_reply.c brokerd/mcp_reply.h brokerd/mcp_result.c \
-	brokerd/mcp_result.h brokerd/mcp_server.c brokerd/mcp_server.h \
-	brokerd/mcp_session.c brokerd/mcp_sse.c brokerd/mcp_sse.h \
-	brokerd/mcp_stdio.c brokerd/mcp_tools.c brokerd/mcp_wire.c \
-	brokerd/mcp_wire.h brokerd/request.c brokerd/stream.c brokerd/stream.h \
-	brokerd/tls.c brokerd/tls.h brokerd/websocket.c
+UNSPLIT_FILES = brokerd/conn.h brokerd/envelope.c brokerd/frontend.h \
+	brokerd/http.h brokerd/mcp.h brokerd/mcp_bridge.c brokerd/mcp_call.c \
+	brokerd/mcp_header.c brokerd/mcp_header.h brokerd/mcp_link.c \
+	brokerd/mcp_link.h brokerd/mcp_result.c brokerd/mcp_result.h \
+	brokerd/mcp_server.c brokerd/mcp_server.h brokerd/mcp_session.c \
+	brokerd/mcp_sse.c brokerd/mcp_sse.h brokerd/mcp_tools.c \
+	brokerd/mcp_wire.c brokerd/mcp_wire.h brokerd/stream.c \
+	brokerd/stream.h
 
 dist_man_MANS += brokerd/brokerd-mcp.7 brokerd/brokerd-security.7 \
 	brokerd/brokerd.8 brokerd/ctl/brokerctl.8 \

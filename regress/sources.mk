@@ -28,13 +28,14 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/ctl/build_test.sh \
 	regress/session/resume_test.py regress/session/session_test.py \
 	regress/trial/trial_test.py regress/walls/contain_test.py \
 	regress/walls/liar_test.py regress/walls/live_test.py \
-	regress/walls/manual_test.py
+	regress/walls/manual_test.py regress/walls/mole_test.py
 
 MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/silence_test.py \
-	regress/mcp/bridge_test.py regress/mcp/face_test.py \
-	regress/mcp/fault_test.py regress/mcp/file_test.py \
-	regress/mcp/http_test.py regress/mcp/real_test.py \
-	regress/mcp/server_test.py
+	regress/fuzz/mcp_test.py regress/mcp/bridge_test.py \
+	regress/mcp/face_test.py regress/mcp/fault_test.py \
+	regress/mcp/file_test.py regress/mcp/http_test.py \
+	regress/mcp/question_test.py regress/mcp/real_test.py \
+	regress/mcp/server_test.py regress/mcp/session_test.py
 
 TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/bench/daemon.py regress/bench/decode.lua \
@@ -43,14 +44,16 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/bench/package.json regress/bench/peers.py \
 	regress/bench/probe.py regress/bench/report.py regress/bench/work.py \
 	regress/bench/workerd.capnp regress/ctl/harness.py \
-	regress/fuzz/corpus.py regress/fuzz/guest.lua regress/fuzz/run \
+	regress/fuzz/corpus.py regress/fuzz/guest.lua \
+	regress/fuzz/replaying.py regress/fuzz/run \
 	regress/guest/fake_engine.py regress/guest/tables.py \
 	regress/lib/atf.py regress/lib/broker.py regress/lib/expect.py \
 	regress/lib/host.py regress/lib/load.py regress/lib/procs.py \
-	regress/lib/tcp.py regress/library/guest.py regress/mcp/client.js \
-	regress/mcp/loopback.js regress/mcp/mcplib.py regress/mcp/mock.py \
-	regress/mcp/modern.js regress/mcp/package-lock.json \
-	regress/mcp/package.json regress/network/package-lock.json \
+	regress/lib/tcp.py regress/library/guest.py regress/mcp/asked.js \
+	regress/mcp/client.js regress/mcp/loopback.js regress/mcp/mcplib.py \
+	regress/mcp/mock.py regress/mcp/modern.js \
+	regress/mcp/package-lock.json regress/mcp/package.json \
+	regress/mcp/streamable.py regress/network/package-lock.json \
 	regress/network/package.json regress/network/vscode_client.js \
 	regress/network/ws_client.js regress/run regress/tools \
 	regress/trial/facts.py regress/trial/kit.py \

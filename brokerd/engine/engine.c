@@ -6,7 +6,7 @@
 
 #define SPARE_FDS 128
 
-struct config *conf;
+struct engine_conf *conf;
 struct policy *engine_policy;
 struct channel engine_parent;
 int engine_draining;

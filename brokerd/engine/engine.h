@@ -9,7 +9,7 @@
 #include "config.h"
 
 /* The configuration in force.  A reload replaces it, so keep no pointer. */
-extern struct config *conf;
+extern struct engine_conf *conf;
 
 extern struct policy *engine_policy;
 extern struct channel engine_parent;

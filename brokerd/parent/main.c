@@ -44,8 +44,10 @@ brokerd_check(const struct config_source *source)
 {
 	struct setup *setup;
 
-	if ((setup = setup_read(source)) == NULL)
+	if ((setup = setup_read(source)) == NULL ||
+	    config_probe(setup->config) == -1)
 		fatalx("%s", config_fault);
+	config_warn(setup->config, source);
 	setup_free(setup);
 	return (fputs("configuration OK\n", stderr) == EOF);
 }
@@ -55,15 +57,16 @@ main(int argc, char *argv[])
 {
 	static struct config_source source;
 	int ch, foreground = 0, check = 0, verbose = 0;
-	int closed = brokerd_fill_stdio();
+	int closed;
 	const char *pid_file = NULL;
 
 	if (argc < 1)
 		brokerd_usage();
-	if (strcmp(argv[0], KEEPER_NAME) == 0)
-		keeper_main(argc, argv);
 	if (strcmp(program_invocation_short_name, "brokerctl") == 0)
 		return (ctl_main(argc, argv));
+	closed = brokerd_fill_stdio();
+	if (strcmp(argv[0], KEEPER_NAME) == 0)
+		keeper_main(argc, argv);
 
 	source.lines = calloc(argc, sizeof(*source.lines));
 	source.servers_files = calloc(argc, sizeof(*source.servers_files));

@@ -1,10 +1,9 @@
 /*
- * The parent: starts and restarts the engine and the launcher, reloads, and
- * writes their log.  It reads nothing from a client or an executor.
+ * The parent: starts and restarts the engine, the launcher and the frontend,
+ * and reloads.  It reads nothing from a client, a tool server or an executor.
  */
 
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -12,43 +11,23 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <syslog.h>
 #include <unistd.h>
 
-#include "backoff.h"
 #include "approver.h"
+#include "child.h"
+#include "frontend.h"
 #include "log.h"
 #include "mcp.h"
 #include "parent.h"
+#include "seal.h"
 #include "server_proto.h"
 #include "servers.h"
 #include "service.h"
 #include "setup.h"
 
-#define BACKOFF_FIRST_MS 50
-#define BACKOFF_MOST_MS 5000
-#define HEALTHY_US 10000000 /* a life after which the back-off starts anew */
 #define STOP_PATIENCE_MS 10000
-#define LOG_BATCH 256
-
-struct child {
-	const char *name;
-	pid_t (*start)(int); /* given its end of a socket */
-	pid_t pid;
-	uint64_t started_us;
-	struct backoff backoff;
-	struct event restart;
-};
-
-static pid_t parent_start_engine(int);
-static pid_t parent_start_launcher(int);
-
-static struct child engine = { .name = "frontend",
-	.start = parent_start_engine,
-	.backoff = { BACKOFF_FIRST_MS, BACKOFF_MOST_MS } };
-static struct child launcher = { .name = "launcher",
-	.start = parent_start_launcher,
-	.backoff = { BACKOFF_FIRST_MS, BACKOFF_MOST_MS } };
+#define ENGINE_MESSAGE_MAX ((64 << 20) + CONFIG_PATH_MAX) /* a question */
+#define NOT_COMMITTED "out of memory or descriptors"
 
 struct channel parent_engine;
 int parent_self;
@@ -57,30 +36,14 @@ struct rlimit parent_files_limit;
 static const struct config_source *source;
 static const char *pid_file;
 static struct setup *setup;
-static struct account account;
+static struct child engine, launcher;
 static struct event stop_timer;
-static int engine_file, launcher_file, executor_file;
-static int log_pair[2], stdio_flags[2];
-static int verbose, started, draining, exit_status = -1;
+static int executor_file, stdio_flags[2], verbose;
+static int sandbox_works, started, draining, stopping, exit_status;
 
-static void
-parent_log(int fd, short what, void *arg)
-{
-	char line[LOG_LINE_MAX + 1];
-	ssize_t n;
-	int i;
-
-	for (i = 0; i < LOG_BATCH &&
-	     (n = recv(fd, line, LOG_LINE_MAX, MSG_DONTWAIT)) != -1;
-	     i++) {
-		line[n] = '\0';
-		servers_mask(line);
-		if (n >= 3 && line[0] == '<' && line[2] == '>')
-			log_line(LOG_PRI(line[1]), line + 3);
-		else
-			log_line(LOG_ERR, line);
-	}
-}
+/* A reload goes to the engine, then to the frontend, and is then reported. */
+static uint32_t commit;
+static int engine_owes_commit, reloading, reload_asked;
 
 static _Noreturn void
 parent_exit(void)
@@ -88,7 +51,7 @@ parent_exit(void)
 	int fd;
 
 	servers_stop();
-	parent_log(log_pair[0], 0, NULL);
+	child_flush_log();
 	/* Others may share these, as a shell does its terminal. */
 	for (fd = 1; source->mode != MODE_DAEMON && fd >= 0; fd--)
 		if (fcntl(fd, F_SETFL, stdio_flags[fd]) == -1)
@@ -99,41 +62,126 @@ parent_exit(void)
 	_exit(exit_status);
 }
 
-/* A child's pid is safe to use: it stays ours until we reap it. */
-static void
-parent_signal_child(const struct child *child, int sig)
-{
-	if (child->pid != 0 && kill(child->pid, sig) == -1)
-		log_warn("signalling the %s", child->name);
-}
-
 static void
 parent_out_of_patience(int fd, short what, void *arg)
 {
-	parent_signal_child(&engine, SIGKILL);
-	parent_signal_child(&launcher, SIGKILL);
+	child_signal(&engine, SIGKILL);
+	child_signal(&launcher, SIGKILL);
+	child_signal(&frontend_child, SIGKILL);
 }
 
-/* The launcher follows the engine, once it has reaped its executors. */
+/*
+ * The others follow the engine: the launcher once it has reaped its executors,
+ * and the frontend once its clients have their last answers.
+ */
 static void
-parent_stop(int status)
+parent_stop(int failed)
 {
-	if (exit_status == -1) {
-		exit_status = status;
+	if (!stopping) {
+		stopping = 1;
+		exit_status |= failed;
 		channel_stop(&parent_engine);
-		parent_signal_child(&engine, SIGKILL);
+		child_signal(&engine, SIGKILL);
 		loop_after(&stop_timer, STOP_PATIENCE_MS);
 	}
-	if (engine.pid == 0 && launcher.pid == 0)
+	if (engine.pid == 0 && launcher.pid == 0 && frontend_child.pid == 0)
 		parent_exit();
 }
 
 static void
-parent_configure(int fresh)
+parent_answer_reload(const char *fault)
 {
-	setup_send(setup, &parent_engine);
+	if (reload_asked)
+		channel_send(&parent_engine, IMSG_RELOADED, 0, -1, fault,
+		    strlen(fault));
+	reload_asked = 0;
+}
+
+/* Reports a start or a reload, if every process has caught up. */
+static void
+parent_settle(void)
+{
+	if (stopping || engine_owes_commit || !frontend_is_settled())
+		return;
+	if (sandbox_works && !started && source->mode == MODE_DAEMON)
+		service_ready(pid_file);
+	started = sandbox_works;
+	if (reloading)
+		log_info("reloaded");
+	reloading = 0;
+	parent_answer_reload("");
+}
+
+static void
+parent_start_failed(struct child *child)
+{
+	log_warn("cannot start the %s", child->name);
+	if (!started)
+		parent_stop(1);
+	child_back_off(child);
+}
+
+/* epoll refuses files and /dev/null. */
+static char *
+parent_loop_method(enum mode on_stdio)
+{
+	struct stat st;
+	int fd;
+
+	for (fd = 0; source->mode == on_stdio && fd <= 1; fd++)
+		if (fstat(fd, &st) == -1 ||
+		    !(S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode)))
+			return ("poll");
+	return ("epoll");
+}
+
+static void
+parent_start_frontend(int fd, short what, void *arg)
+{
+	char *argv[] = { FRONTEND_NAME, verbose ? "verbose" : "quiet",
+		parent_loop_method(MODE_MCP), NULL };
+
+	if (stopping || engine.pid == 0 || frontend_child.pid != 0 ||
+	    !frontend_is_wanted(setup))
+		return;
+	if (frontend_start(setup, argv) == -1)
+		parent_start_failed(&frontend_child);
+}
+
+static void
+parent_start_launcher(int fd, short what, void *arg)
+{
+	char *argv[] = { "launcher",
+		setup->config->namespaces ? "namespaces" : "no-namespaces",
+		NULL };
+	int ours;
+
+	if (stopping || engine.pid == 0 || launcher.pid != 0)
+		return;
+	if ((ours = child_start(&launcher, argv, executor_file)) == -1)
+		parent_start_failed(&launcher);
+	else
+		channel_send(&parent_engine, IMSG_LAUNCHER, 0, ours, NULL, 0);
+}
+
+static void
+parent_configure_engine(int fresh)
+{
+	setup_send_engine(setup, &parent_engine);
+	audit_file_send(fresh);
 	servers_declare(fresh);
-	channel_send(&parent_engine, IMSG_COMMIT, 0, -1, NULL, 0);
+	commit++;
+	engine_owes_commit = 1;
+	channel_send(&parent_engine, IMSG_COMMIT, commit, -1, NULL, 0);
+}
+
+/* Puts the setup in force in the parent itself. */
+static void
+parent_commit(void)
+{
+	config_warn(setup->config, source);
+	audit_file_commit(&setup->audit, setup->config);
+	servers_commit(setup->config);
 }
 
 static int
@@ -151,8 +199,53 @@ parent_reload(void)
 	}
 	setup_take_over(next, setup);
 	setup = next;
-	servers_commit(setup->config);
-	parent_configure(0);
+	reloading = 1;
+	parent_commit();
+	parent_configure_engine(0);
+	return (0);
+}
+
+static int
+parent_on_reload(void *arg, struct imsg *imsg)
+{
+	reload_asked = 1;
+	if (parent_reload() == -1)
+		parent_answer_reload(config_fault);
+	return (0);
+}
+
+/* The engine goes first, so that it takes all that the frontend may send. */
+static int
+parent_on_committed(void *arg, struct imsg *imsg)
+{
+	if (imsg->hdr.id != commit || !engine_owes_commit)
+		return (0);
+	engine_owes_commit = 0;
+	if (reloading) {
+		frontend_configure(setup);
+		parent_start_frontend(-1, 0, NULL);
+	}
+	parent_settle();
+	return (0);
+}
+
+static int
+parent_on_not_committed(void *arg, struct imsg *imsg)
+{
+	if (imsg->hdr.id != commit)
+		return (0);
+	log_warnx("reload failed: " NOT_COMMITTED);
+	engine_owes_commit = 0;
+	reloading = 0;
+	parent_answer_reload(NOT_COMMITTED);
+	return (0);
+}
+
+static int
+parent_on_started(void *arg, struct imsg *imsg)
+{
+	sandbox_works = 1;
+	parent_settle();
 	return (0);
 }
 
@@ -162,40 +255,26 @@ parent_on_approver(void *arg, struct imsg *imsg)
 	return (approver_start(setup->config, imsg));
 }
 
-static int
-parent_on_reload(void *arg, struct imsg *imsg)
-{
-	const char *fault = parent_reload() == -1 ? config_fault : "";
-
-	channel_send(&parent_engine, IMSG_RELOADED, 0, -1, fault,
-	    strlen(fault));
-	return (0);
-}
-
-static int
-parent_on_started(void *arg, struct imsg *imsg)
-{
-	if (!started && source->mode == MODE_DAEMON)
-		service_ready(pid_file);
-	started = 1;
-	return (0);
-}
-
 static void
 parent_on_closed(void *arg, int error)
 {
 	if (error == 0)
 		return;
 	log_warnx("the channel to the engine: %s", strerror(error));
-	parent_signal_child(&engine, SIGKILL);
+	child_signal(&engine, SIGKILL);
 }
 
 /* clang-format off */
 /* What the engine may send.  Anything else gets it killed. */
 static const struct imsg_rule rules[] = {
-	/* type		state	longest		handler */
-	{ IMSG_STARTED,	0,	0,		parent_on_started },
-	{ IMSG_RELOAD,	0,	0,		parent_on_reload },
+	/* type			state, longest	handler */
+	{ IMSG_COMMITTED,	0, 0,		parent_on_committed },
+	{ IMSG_NOT_COMMITTED,	0, 0,		parent_on_not_committed },
+	{ IMSG_STARTED,		0, 0,		parent_on_started },
+	{ IMSG_RELOAD,		0, 0,		parent_on_reload },
+	{ IMSG_FRONTEND_LOST,	0, 0,		frontend_on_lost },
+	{ IMSG_SEAL,		0, sizeof(struct audit_seal), seal_on_request },
+	{ IMSG_REOPEN,		0, 0,		audit_file_on_reopen },
 	{ IMSG_APPROVER_START, 0, UP_TO_LIMIT,	parent_on_approver },
 	{ IMSG_APPROVER_STOP, 0, 0,		approver_on_stop },
 	{ IMSG_SERVER,	0,	UP_TO_LIMIT,	mcp_parent_imsg },
@@ -205,124 +284,82 @@ static const struct imsg_rule rules[] = {
 };
 /* clang-format on */
 
-static const struct channel_ops engine_ops = { rules, nitems(rules),
-	parent_on_closed, NULL };
-
-static int
-parent_is_pollable(int fd)
+static void
+parent_start_engine(int unused, short what, void *arg)
 {
-	struct stat st;
-
-	return (fstat(fd, &st) == 0 &&
-	    (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode)));
-}
-
-static pid_t
-parent_start_engine(int theirs)
-{
-	int fds[] = { -1, -1, log_pair[1], theirs };
-	int files = source->mode != MODE_DAEMON &&
-	    !(parent_is_pollable(0) && parent_is_pollable(1));
+	static const struct channel_ops ops = { rules, nitems(rules),
+		parent_on_closed, NULL };
 	char *argv[] = { ENGINE_NAME, verbose ? "verbose" : "quiet",
-		files ? "poll" : "epoll", NULL };
+		parent_loop_method(MODE_INLINE), NULL };
+	int ours, fd;
 
-	return (spawn(engine_file, argv, fds, nitems(fds), &account));
-}
-
-static pid_t
-parent_start_launcher(int theirs)
-{
-	int fds[] = { -1, -1, log_pair[1], theirs, executor_file };
-	char *argv[] = { "launcher",
-		setup->config->namespaces ? "namespaces" : "no-namespaces",
-		NULL };
-
-	return (spawn(launcher_file, argv, fds, nitems(fds), &account));
-}
-
-static void
-parent_greet_engine(int ours)
-{
-	int fd;
-
-	if (channel_open(&parent_engine, ours, &engine_ops, NULL) == -1)
-		parent_on_closed(NULL, ENOMEM);
-	imsgbuf_set_maxsize(&parent_engine.ibuf, (64 << 20) + CONFIG_PATH_MAX);
-	parent_configure(1);
-	for (fd = 0; source->mode != MODE_DAEMON && fd <= 1; fd++)
-		channel_send(&parent_engine, IMSG_STDIO, fd,
-		    fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, 0);
-	if (launcher.pid == 0)
-		loop_soon(&launcher.restart);
-}
-
-static void
-parent_back_off(struct child *child)
-{
-	if (loop_now_us() - child->started_us > HEALTHY_US)
-		backoff_reset(&child->backoff);
-	loop_after(&child->restart, backoff_next(&child->backoff));
-}
-
-static void
-parent_start(int fd, short what, void *arg)
-{
-	struct child *child = arg;
-	int pair[2] = { -1, -1 };
-	pid_t pid = -1;
-
-	if (exit_status != -1 || child->pid != 0 ||
-	    (child == &launcher && engine.pid == 0))
+	if (stopping || engine.pid != 0)
 		return;
-	child->started_us = loop_now_us();
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0,
-		pair) == 0)
-		pid = child->start(pair[1]);
-	if (pid == -1) {
-		log_warn("cannot start the %s", child->name);
-		if (pair[0] != -1) {
-			close(pair[0]);
-			close(pair[1]);
-		}
-		if (!started)
-			parent_stop(1);
-		parent_back_off(child);
+	if ((ours = child_start(&engine, argv, -1)) == -1) {
+		parent_start_failed(&engine);
 		return;
 	}
-	close(pair[1]);
-	child->pid = pid;
-	if (child == &engine)
-		parent_greet_engine(pair[0]);
-	else
-		channel_send(&parent_engine, IMSG_LAUNCHER, 0, pair[0], NULL,
-		    0);
+	if (channel_open(&parent_engine, ours, &ops, NULL) == -1)
+		parent_on_closed(NULL, ENOMEM);
+	imsgbuf_set_maxsize(&parent_engine.ibuf, ENGINE_MESSAGE_MAX);
+	parent_configure_engine(1);
+	for (fd = 0; source->mode == MODE_INLINE && fd <= 1; fd++)
+		channel_send(&parent_engine, IMSG_STDIO, fd,
+		    fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, 0);
+	parent_start_launcher(-1, 0, NULL);
+	parent_start_frontend(-1, 0, NULL);
+}
+
+static void
+parent_engine_ended(int status)
+{
+	channel_drain(&parent_engine);
+	channel_close(&parent_engine);
+	approver_stop_all();
+	reload_asked = 0;
+	if (status != 0)
+		child_signal(&frontend_child, SIGKILL);
+	if (draining || source->mode != MODE_DAEMON)
+		parent_stop(status != 0);
+}
+
+/* Under -M there is no next one, and the engine stops when it has gone. */
+static void
+parent_frontend_ended(int status)
+{
+	frontend_ended();
+	if (source->mode == MODE_MCP && status != 0 && !draining)
+		exit_status = 1;
+	if (started)
+		parent_settle();
 }
 
 static void
 parent_child_ended(struct child *child, int status)
 {
 	child->pid = 0;
-	if (child == &engine) {
-		channel_drain(&parent_engine);
-		channel_close(&parent_engine);
-		approver_stop_all();
-	}
-	parent_log(log_pair[0], 0, NULL);
-	if (exit_status == -1 && WIFSIGNALED(status))
-		log_warnx("the %s died of SIG%s", child->name,
-		    WTERMSIG(status) < SIGRTMIN ?
-			sigabbrev_np(WTERMSIG(status)) :
-			"RT");
-	else if (exit_status == -1 && started && status != 0)
-		log_warnx("the %s exited with status %d", child->name,
-		    WEXITSTATUS(status));
+	child_flush_log();
+	if (!stopping && (started || WIFSIGNALED(status)))
+		child_log_end(child, status);
+	if (child == &engine)
+		parent_engine_ended(status);
+	else if (child == &frontend_child)
+		parent_frontend_ended(status);
 
-	if (exit_status != -1 || (!started && status != 0))
+	if (stopping || (!started && status != 0))
 		parent_stop(1);
-	else if (child == &engine && (draining || source->mode != MODE_DAEMON))
-		parent_stop(status != 0);
-	else
-		parent_back_off(child);
+	else if (child != &frontend_child || source->mode == MODE_DAEMON)
+		child_back_off(child);
+}
+
+static struct child *
+parent_find_child(pid_t pid)
+{
+	if (pid == engine.pid)
+		return (&engine);
+	if (pid == launcher.pid)
+		return (&launcher);
+	return (pid == frontend_child.pid ? &frontend_child : NULL);
 }
 
 static void
@@ -333,17 +370,14 @@ parent_reap(void)
 	pid_t pid;
 
 	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
-		child = pid == engine.pid ? &engine :
-		    pid == launcher.pid	  ? &launcher :
-					    NULL;
-		if (child == NULL) {
+		if ((child = parent_find_child(pid)) == NULL) {
 			if (!WIFSTOPPED(status) &&
 			    !approver_reaped(pid, status))
 				servers_reaped(pid, status);
 		} else if (WIFSTOPPED(status)) {
 			log_warnx("the %s was stopped; continuing it",
 			    child->name);
-			parent_signal_child(child, SIGCONT);
+			child_signal(child, SIGCONT);
 		} else
 			parent_child_ended(child, status);
 	}
@@ -352,18 +386,19 @@ parent_reap(void)
 static void
 parent_drain(int at_once)
 {
-	if (engine.pid == 0 || !started)
-		parent_stop(0);
+	uint64_t grace_ms = setup->config->limits.value[LIMIT_GRACE];
+
 	if (!draining) {
 		log_info("draining");
 		if (source->mode == MODE_DAEMON)
 			service_notify("STOPPING=1");
 	}
 	draining = 1;
+	/* Before the start is over, no client can have been served. */
+	if (engine.pid == 0 || (!started && source->mode == MODE_DAEMON))
+		parent_stop(0);
 	channel_send(&parent_engine, IMSG_DRAIN, at_once, -1, NULL, 0);
-	loop_after(&stop_timer,
-	    STOP_PATIENCE_MS +
-		(at_once ? 0 : setup->config->limits.value[LIMIT_GRACE]));
+	loop_after(&stop_timer, STOP_PATIENCE_MS + (at_once ? 0 : grace_ms));
 }
 
 static void
@@ -402,29 +437,37 @@ parent_prepare_process(void)
 			fatal("fcntl");
 }
 
+static void
+parent_watch_signals(void)
+{
+	static const int signals[] = { SIGCHLD, SIGHUP, SIGINT, SIGTERM };
+	static struct event events[nitems(signals)];
+	size_t i;
+
+	for (i = 0; i < nitems(signals); i++) {
+		loop_event(&events[i], signals[i], EV_SIGNAL | EV_PERSIST,
+		    parent_signal, NULL);
+		if (event_add(&events[i], NULL) == -1)
+			fatalx("event_add");
+	}
+}
+
 void
 parent_main(const struct config_source *from, int foreground, int verbosity,
     const char *pid_path)
 {
-	static const int signals[] = { SIGCHLD, SIGHUP, SIGINT, SIGTERM };
-	static struct event on_signal[nitems(signals)], on_log;
-	size_t i;
-
 	source = from;
 	verbose = verbosity;
 	pid_file = pid_path;
 	if ((setup = setup_read(source)) == NULL)
 		fatalx("%s", config_fault);
-	if (spawn_account(&account) == -1)
-		fatalx("no account to run as; add the user %s", BROKERD_USER);
+	child_prepare();
 	if ((parent_self = spawn_open_self()) == -1)
 		fatal("/proc/self/exe");
-	engine_file = spawn_open_helper("engine");
-	launcher_file = spawn_open_helper("launcher");
+	child_open(&engine, "engine");
+	child_open(&launcher, "launcher");
+	child_open(&frontend_child, "frontend");
 	executor_file = spawn_open_helper("executor");
-	if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0,
-		log_pair) == -1)
-		fatal("socketpair");
 	if (!foreground)
 		service_detach();
 	if (setup_open(setup, NULL) == -1) {
@@ -434,23 +477,17 @@ parent_main(const struct config_source *from, int foreground, int verbosity,
 	if (!setup->config->namespaces)
 		log_warnx("namespaces no: executors run without that wall");
 	parent_prepare_process();
-	servers_init(log_pair[1]);
+	servers_init(child_log_socket());
 
 	loop_init(0);
-	for (i = 0; i < nitems(signals); i++) {
-		loop_event(&on_signal[i], signals[i], EV_SIGNAL | EV_PERSIST,
-		    parent_signal, NULL);
-		if (event_add(&on_signal[i], NULL) == -1)
-			fatalx("event_add");
-	}
-	loop_event(&on_log, log_pair[0], EV_READ | EV_PERSIST, parent_log,
-	    NULL);
-	if (event_add(&on_log, NULL) == -1)
-		fatalx("event_add");
+	parent_watch_signals();
+	child_relay_log(servers_mask);
+	frontend_init(parent_settle);
 	loop_timer(&stop_timer, parent_out_of_patience, NULL);
-	loop_timer(&engine.restart, parent_start, &engine);
-	loop_timer(&launcher.restart, parent_start, &launcher);
-	servers_commit(setup->config);
+	loop_timer(&engine.restart, parent_start_engine, NULL);
+	loop_timer(&launcher.restart, parent_start_launcher, NULL);
+	loop_timer(&frontend_child.restart, parent_start_frontend, NULL);
+	parent_commit();
 	loop_soon(&engine.restart);
 	event_base_dispatch(loop);
 	fatalx("the event loop failed");

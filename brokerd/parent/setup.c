@@ -1,6 +1,6 @@
 /*
  * Opens what a configuration names (listeners, certificates, the audit log)
- * and hands it to the frontend.  Parent.
+ * and hands the engine and the frontend their parts of it.
  */
 
 #include <sys/socket.h>
@@ -55,10 +55,11 @@ setup_read(const struct config_source *source)
 		config_fail("out of memory");
 		return (NULL);
 	}
-	setup->audit = -1;
+	setup->audit.fd = -1;
 	for (i = 0; i < LISTENERS_MAX; i++)
 		setup->listeners[i].fd = -1;
-	if ((setup->config = config_load(source)) == NULL)
+	if ((setup->config = config_load(source)) == NULL ||
+	    audit_file_load(&setup->audit, setup->config) == -1)
 		goto fail;
 	for (i = 0; i < setup->config->nlisteners; i++) {
 		lc = &setup->config->listeners[i];
@@ -202,13 +203,8 @@ setup_open(struct setup *setup, const struct setup *old)
 	if (old != NULL && old->config->namespaces != config->namespaces)
 		return (
 		    config_fail("a change of 'namespaces' takes a restart"));
-	if (config->audit_file[0] != '\0' &&
-	    (setup->audit = open(config->audit_file,
-		 O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK |
-		     O_NOCTTY,
-		 0600)) == -1)
-		return (config_fail("audit file %s: %s", config->audit_file,
-		    strerror(errno)));
+	if (audit_file_open(&setup->audit, config) == -1)
+		return (-1);
 	for (i = 0; i < config->nlisteners; i++) {
 		lc = &config->listeners[i];
 		fd = &setup->listeners[i].fd;
@@ -239,58 +235,53 @@ setup_take_over(struct setup *setup, struct setup *old)
 	setup_free(old);
 }
 
-/* The frontend's descriptor is for appending alone, so we look for it. */
-static struct audit_file
-setup_look_at_audit(const struct setup *setup)
+/* The receiver refuses a message whose dup failed. */
+static void
+setup_send_listener(const struct setup *setup, int index, struct channel *to)
 {
-	struct audit_file file = { 0 };
-	struct stat st;
-	char last = '\0';
-	int fd;
+	uint32_t len = buf_len(&setup->listeners[index].certificates);
+	struct span parts[] = { { (const char *)&len, sizeof(len) },
+		buf_peek(&setup->listeners[index].certificates),
+		buf_peek(&setup->listeners[index].key) };
 
-	if (fstat(setup->audit, &st) == -1)
-		return (file);
-	file.device = st.st_dev;
-	file.inode = st.st_ino;
-	file.torn = S_ISREG(st.st_mode) && st.st_size > 0;
-	if (!file.torn ||
-	    (fd = open(setup->config->audit_file, O_RDONLY | O_CLOEXEC)) == -1)
-		return (file);
-	file.torn = pread(fd, &last, 1, st.st_size - 1) != 1 || last != '\n';
-	close(fd);
-	return (file);
+	channel_sendv(to, IMSG_LISTENER, index,
+	    fcntl(setup->listeners[index].fd, F_DUPFD_CLOEXEC, 0), parts,
+	    nitems(parts));
 }
 
-/* All but the commit.  The frontend refuses a message whose dup failed. */
+/* Its configuration, the policy and the Unix sockets; not the commit. */
 void
-setup_send(const struct setup *setup, struct channel *frontend)
+setup_send_engine(const struct setup *setup, struct channel *engine)
 {
-	struct audit_file audit;
-	struct span parts[3];
+	static struct engine_conf part;
 	struct buf policy = { 0 };
-	uint32_t len;
 	int i;
 
-	channel_send(frontend, IMSG_CONFIG, 0, -1, setup->config,
-	    sizeof(*setup->config));
+	config_engine(setup->config, &part);
+	channel_send(engine, IMSG_CONFIG, 0, -1, &part, sizeof(part));
+	/* The engine refuses a commit that no policy came before. */
 	config_policy(setup->config, &policy);
-	channel_send(frontend, IMSG_POLICY, 0, -1, buf_peek(&policy).p,
-	    policy.failed ? 0 : buf_len(&policy));
+	if (!policy.failed)
+		channel_send(engine, IMSG_POLICY, 0, -1, buf_peek(&policy).p,
+		    buf_len(&policy));
 	buf_free(&policy);
-	for (i = 0; i < setup->config->nlisteners; i++) {
-		len = buf_len(&setup->listeners[i].certificates);
-		parts[0] = (struct span){ (const char *)&len, sizeof(len) };
-		parts[1] = buf_peek(&setup->listeners[i].certificates);
-		parts[2] = buf_peek(&setup->listeners[i].key);
-		channel_sendv(frontend, IMSG_LISTENER, i,
-		    fcntl(setup->listeners[i].fd, F_DUPFD_CLOEXEC, 0), parts,
-		    nitems(parts));
-	}
-	if (setup->audit == -1)
-		return;
-	audit = setup_look_at_audit(setup);
-	channel_send(frontend, IMSG_AUDIT, 0,
-	    fcntl(setup->audit, F_DUPFD_CLOEXEC, 0), &audit, sizeof(audit));
+	for (i = 0; i < setup->config->nlisteners; i++)
+		if (setup->config->listeners[i].port == -1)
+			setup_send_listener(setup, i, engine);
+}
+
+/* Its configuration, and the TCP sockets with their keys; not the commit. */
+void
+setup_send_frontend(const struct setup *setup, struct channel *frontend)
+{
+	static struct frontend_conf part;
+	int i;
+
+	config_frontend(setup->config, &part);
+	channel_send(frontend, IMSG_CONFIG, 0, -1, &part, sizeof(part));
+	for (i = 0; i < setup->config->nlisteners; i++)
+		if (setup->config->listeners[i].port != -1)
+			setup_send_listener(setup, i, frontend);
 }
 
 static void
@@ -322,8 +313,7 @@ setup_free(struct setup *setup)
 		buf_free(&setup->listeners[i].key);
 		buf_free(&setup->listeners[i].certificates);
 	}
-	if (setup->audit != -1)
-		close(setup->audit);
+	audit_file_free(&setup->audit);
 	free(setup->config);
 	free(setup);
 }

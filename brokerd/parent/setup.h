@@ -1,13 +1,14 @@
 #ifndef SETUP_H
 #define SETUP_H
 
+#include "audit_file.h"
 #include "channel.h"
 #include "config.h"
 
 /* A configuration, with all that it names. */
 struct setup {
 	struct config *config;
-	int audit;
+	struct audit_setup audit;
 	struct {
 		int fd;
 		int borrowed; /* from the setup in force: its index + 1 */
@@ -15,10 +16,11 @@ struct setup {
 	} listeners[LISTENERS_MAX];
 };
 
-struct setup *setup_read(const struct config_source *);
-int setup_open(struct setup *, const struct setup *);
-void setup_take_over(struct setup *, struct setup *);
-void setup_send(const struct setup *, struct channel *);
-void setup_free(struct setup *);
+struct setup *setup_read(const struct config_source *source);
+int setup_open(struct setup *setup, const struct setup *old);
+void setup_take_over(struct setup *setup, struct setup *old);
+void setup_send_engine(const struct setup *setup, struct channel *engine);
+void setup_send_frontend(const struct setup *setup, struct channel *frontend);
+void setup_free(struct setup *setup);
 
 #endif

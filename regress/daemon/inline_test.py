@@ -129,11 +129,11 @@ def signal_ends_it_with_an_answer():
 
 
 @atf.case
-def dead_frontend_ends_it():
+def dead_engine_ends_it():
     client = Inline()
     hold(client)
     tree = procs.descendants(client.process.pid)
-    os.kill(procs.frontend(client), signal.SIGKILL)
+    os.kill(procs.engine(client), signal.SIGKILL)
     assert until_closed(client) == [] and client.process.wait(PATIENCE) > 0
     all_gone(tree)
 

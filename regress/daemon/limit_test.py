@@ -182,7 +182,7 @@ def deaf_client_is_no_longer_read():
                 assert stuff(deaf, frame(body) * 1000, 64 << 20) < 8 << 20
                 assert other.value("return 1") == 1
         procs.returns_to(daemon, before)
-        assert procs.SANITIZED or procs.kilobytes(procs.frontend(daemon), "VmHWM") < 32 << 10
+        assert procs.SANITIZED or procs.kilobytes(procs.engine(daemon), "VmHWM") < 32 << 10
 
 
 @atf.case
@@ -197,7 +197,7 @@ def deaf_client_stalls_only_its_own_run():
         eventually(lambda: other.status()["counters"]["tool_calls"] > 0)
         assert comes_to_a_stop(lambda: other.status()["counters"]["tool_calls"]) < 100
         assert other.value("return 1") == 1
-        assert procs.SANITIZED or procs.kilobytes(procs.frontend(daemon), "VmHWM") < 32 << 10
+        assert procs.SANITIZED or procs.kilobytes(procs.engine(daemon), "VmHWM") < 32 << 10
         (stalled,) = other.request("runs")["result"]["runs"]
         assert "result" in other.request("kill", run=stalled["run"])
         error(deaf.finish(run, lambda *_: NO_ANSWER), -32006)
@@ -206,7 +206,7 @@ def deaf_client_stalls_only_its_own_run():
 
 @atf.case
 def output_not_yet_read_is_in_the_answer():
-    """While a large answer waits for its client, the frontend reads none of its executors."""
+    """While a large answer waits for its client, the engine reads none of its executors."""
     with Daemon("pool 1") as daemon, daemon.connect() as other, daemon.connect() as deaf:
         large = deaf.start("execute", code="return ('x'):rep(900000)")
         eventually(lambda: other.status()["counters"]["runs"]["completed"])

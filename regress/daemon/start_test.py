@@ -35,7 +35,7 @@ def sigkill_leaves_no_process():
             tree = procs.descendants(daemon.process.pid)
             assert len(tree) >= 4
             # Stopped, they cannot notice that their sockets have closed.
-            os.kill(procs.frontend(daemon), signal.SIGSTOP)
+            os.kill(procs.engine(daemon), signal.SIGSTOP)
             daemon.process.kill()
             eventually(lambda t=tree: not any(map(procs.alive, t)), "the children's end")
 
@@ -55,7 +55,7 @@ def children_have_no_privilege_and_nothing_inherited():
                     assert "CANARY" not in procs.read(pid, "environ")
     with Daemon("pool 2") as daemon, daemon.connect() as client:
         without = procs.at_rest(daemon, client, 2)
-    assert all(with_extra[name] == without[name] for name in ("frontend", "launcher"))
+    assert all(with_extra[name] == without[name] for name in ("engine", "launcher"))
 
 
 @atf.case

@@ -21,9 +21,8 @@ from broker import BUILDDIR, LIBEXECDIR, Closed, eventually
 from expect import AUDIT, WAIT, answers, cancel, silent
 from tcp import LISTEN, Daemon, Refused, WebSocket, client_line
 
-BROKERD, LAUNCHER = Path("bin/brokerd"), Path("libexec/brokerd/launcher")
-ENGINE = LAUNCHER.with_name("engine")
-PLACES = {"parent": (BROKERD, 0), "frontend": (ENGINE, 0), "launcher": (LAUNCHER, 0)}
+BROKERD, HELPERS = Path("bin/brokerd"), Path("libexec/brokerd")
+PLACES = {"parent": BROKERD} | {name: HELPERS / name for name in ("engine", "frontend", "launcher")}
 PLAN = struct.Struct("III")  # as in failmalloc.c
 ALL = 1 << 30
 GONE = (Closed, Refused, ConnectionError, ssl.SSLError)
@@ -41,31 +40,29 @@ class Plan:
     """Which allocations of one process fail."""
 
     def __init__(self, process):
-        program, index = PLACES[process]
-        with open(f"{program}.faults", "r+b") as file:
+        with open(f"{PLACES[process]}.faults", "r+b") as file:
             self.map = mmap.mmap(file.fileno(), 0)
-        self.offset = index * PLAN.size
 
     def arm(self, succeed, fail):
-        PLAN.pack_into(self.map, self.offset, succeed, 0, 0)
-        struct.pack_into("I", self.map, self.offset + 4, fail)
+        PLAN.pack_into(self.map, 0, succeed, 0, 0)
+        struct.pack_into("I", self.map, 4, fail)
 
     def disarm(self):
-        struct.pack_into("I", self.map, self.offset + 4, 0)
+        struct.pack_into("I", self.map, 4, 0)
 
     def failed(self):
-        return PLAN.unpack_from(self.map, self.offset)[2]
+        return PLAN.unpack_from(self.map, 0)[2]
 
 
 def install():
     host.enter()  # one user for all, so that each can open its plan
-    for program in (BROKERD, ENGINE, LAUNCHER):
+    for program in PLACES.values():
         program.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(BUILDDIR / "regress/faults" / program.name, program)
-        Path(f"{program}.faults").write_bytes(bytes(2 * PLAN.size))
+        Path(f"{program}.faults").write_bytes(bytes(PLAN.size))
     for helper in LIBEXECDIR.iterdir():
-        if not LAUNCHER.with_name(helper.name).exists():
-            shutil.copy(helper, LAUNCHER.parent)
+        if not (HELPERS / helper.name).exists():
+            shutil.copy(helper, HELPERS)
 
 
 @contextmanager
@@ -138,30 +135,37 @@ def failing_runs(dial, plan):
 
 
 @atf.case
-def frontend_on_the_socket():
+def engine_on_the_socket():
     install()
-    plan = Plan("frontend")
+    plan = Plan("engine")
     with faulty() as daemon:
         for fail in (1, ALL):
             sweep(daemon, plan, fail, lambda: full_run(daemon.connect, plan), 20)
 
 
 @atf.case
-def frontend_with_failing_runs():
+def engine_with_failing_runs():
     install()
-    plan = Plan("frontend")
+    plan = Plan("engine")
     with faulty("limit runs 3", "limit executors 1") as daemon:
         for fail in (1, ALL):
             sweep(daemon, plan, fail, lambda: failing_runs(daemon.connect, plan), 20)
 
 
+def sweep_a_link(scene, least):
+    """A message that is lost on the frontend's channel costs that frontend, and no more."""
+    for process in "frontend", "engine":
+        sweep_with_restarts(Plan(process), scene, least, LISTEN, client_line("a"))
+
+
 @atf.case
-def frontend_on_websocket():
+def either_side_of_a_websocket():
+    def scene(daemon, _, plan):
+        with suppress(*GONE):
+            full_run(lambda: WebSocket(tcp.port(daemon), "a"), plan)
+
     install()
-    plan = Plan("frontend")
-    with faulty(LISTEN, client_line("a")) as daemon:
-        port = tcp.port(daemon)
-        sweep(daemon, plan, 1, lambda: full_run(lambda: WebSocket(port, "a"), plan), 20)
+    sweep_a_link(scene, 20)
 
 
 @atf.case
@@ -201,16 +205,20 @@ def frontend_on_tls():
 
 
 @atf.case
-def frontend_during_a_scrape():
+def either_side_of_a_scrape():
+    def scene(daemon, *_):
+        with suppress(*GONE):
+            answer = tcp.get(tcp.port(daemon), "/metrics", "a")
+            whole = "brokerd_ready" in answer.text and answer.text[-1] == "\n"
+            assert answer.status != 200 or whole
+
     install()
+    sweep_a_link(scene, 3)
 
-    def scrape():
-        answer = tcp.get(tcp.port(daemon), "/metrics", "a")
-        assert answer.status != 200 or "brokerd_ready" in answer.text and answer.text[-1] == "\n"
-        return answer.status
 
-    with faulty(LISTEN, client_line("a")) as daemon:
-        sweep(daemon, Plan("frontend"), 1, scrape, 5)
+def is_ready(daemon):
+    with suppress(*GONE):
+        return tcp.get(tcp.port(daemon), "/readyz").status == 200
 
 
 def sweep_with_restarts(plan, scene, least, *config):
@@ -223,8 +231,10 @@ def sweep_with_restarts(plan, scene, least, *config):
                 with daemon.connect() as client:
                     procs.at_rest(daemon, client, 1)
                     plan.arm(point, 1)
-                    scene(client)
+                    scene(daemon, client, plan)
                     plan.disarm()
+                if LISTEN in config:
+                    eventually(lambda: is_ready(daemon))
                 with daemon.connect() as client:
                     eventually(lambda client=client: "result" in client.execute("return 1"))
                 assert daemon.log().count("died of") == daemon.log().count("died of SIGKILL")
@@ -236,7 +246,7 @@ def sweep_with_restarts(plan, scene, least, *config):
 
 @atf.case
 def launcher():
-    def scene(client):
+    def scene(_daemon, client, _plan):
         ends = [end_of(client.execute("return 1")) for _ in range(3)]
         assert set(ends) <= {"completed", -32001, -32008}, ends
         eventually(lambda: client.status()["counters"]["pool"])
@@ -247,14 +257,14 @@ def launcher():
 
 @atf.case
 def either_side_of_a_reload():
-    """If the configuration cannot cross their channel, the frontend is started anew."""
+    """If the configuration cannot cross a channel, that child is started anew."""
 
-    def scene(client):
+    def scene(_daemon, client, _plan):
         with suppress(Closed):
             assert "result" in (answer := client.request("reload")) or plan.failed(), answer
 
     install()
-    for plan in (Plan("parent"), Plan("frontend")):
+    for plan in map(Plan, ("parent", "engine", "frontend")):
         sweep_with_restarts(plan, scene, 5, LISTEN, client_line("a"))
 
 

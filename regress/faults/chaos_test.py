@@ -73,10 +73,10 @@ def launcher_killed():
 
 
 @atf.case
-def frontend_killed():
+def engine_killed():
     def strike(daemon, _):
-        os.kill(old := procs.frontend(daemon), signal.SIGKILL)
-        procs.frontend(daemon, but=old)
+        os.kill(old := procs.engine(daemon), signal.SIGKILL)
+        procs.engine(daemon, but=old)
 
     assert chaos(strike, 4, (*HURT, "lost"))["lost"] > 0
 
@@ -85,7 +85,7 @@ def frontend_killed():
 def stopped_processes_and_reloads_cost_no_run():
     def strike(daemon, choice):
         parent = daemon.process.pid
-        victim = choice.choice((parent, procs.frontend(daemon), procs.launcher(daemon)))
+        victim = choice.choice((parent, procs.engine(daemon), procs.launcher(daemon)))
         os.kill(parent, signal.SIGHUP)
         os.kill(victim, signal.SIGSTOP)
         if victim == parent:

@@ -109,30 +109,30 @@ def launcher_without_descriptors():
 
 
 @atf.case
-def frontend_without_descriptors():
+def engine_without_descriptors():
     with recovering() as (daemon, client):
-        frontend = procs.frontend(daemon)
-        with limited(frontend, resource.RLIMIT_NOFILE, 3):
+        engine = procs.engine(daemon)
+        with limited(engine, resource.RLIMIT_NOFILE, 3):
             waiting = daemon.connect()
             run = waiting.start("execute", code="return 'at last'")
-            spent, began = procs.cpu_seconds(frontend), time.monotonic()
+            spent, began = procs.cpu_seconds(engine), time.monotonic()
             assert [client.value("return 1") for _ in range(2)] == [1, 1]
             assert error(client.execute("return 1"), -32008)["started"] is False
-            assert procs.cpu_seconds(frontend) - spent < 0.1 + (time.monotonic() - began) / 5
+            assert procs.cpu_seconds(engine) - spent < 0.1 + (time.monotonic() - began) / 5
         answer = waiting.finish(run)
         assert "result" in answer or answer["error"]["code"] == -32008
         waiting.close()
-        assert procs.frontend(daemon) == frontend and len(daemon.log().splitlines()) < 100
+        assert procs.engine(daemon) == engine and len(daemon.log().splitlines()) < 100
 
 
 @atf.case
 def few_descriptors_under_load():
     with recovering() as (daemon, client):
-        frontend, launcher = procs.frontend(daemon), procs.launcher(daemon)
-        with limited(frontend, resource.RLIMIT_NOFILE, procs.descriptors(frontend) + 9):
+        engine, launcher = procs.engine(daemon), procs.launcher(daemon)
+        with limited(engine, resource.RLIMIT_NOFILE, procs.descriptors(engine) + 9):
             ends = Load([daemon.connect] * 6, 100, also=["unavailable"]).wait()
         assert ends["completed"] > 10 and client.status()["counters"]["spawn_failures"] > 0, ends
-        assert (procs.frontend(daemon), procs.launcher(daemon)) == (frontend, launcher)
+        assert (procs.engine(daemon), procs.launcher(daemon)) == (engine, launcher)
 
 
 @atf.case
@@ -184,7 +184,7 @@ def full_audit_disk_refuses_new_work():
 @atf.case
 def audit_file_at_its_size_limit_kills_nothing():
     with recovering('audit file "audit.log"') as (daemon, client):
-        with limited(procs.frontend(daemon), resource.RLIMIT_FSIZE, 1):
+        with limited(procs.engine(daemon), resource.RLIMIT_FSIZE, 1):
             error(client.execute("return 1"), -32008, "audit")
             with daemon.connect() as unrecorded:
                 unrecorded.sock.shutdown(1)

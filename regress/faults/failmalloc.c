@@ -1,5 +1,5 @@
 /*
- * Linked into copies of brokerd and the launcher, to make allocations fail:
+ * Linked into copies of brokerd and its helpers, to make allocations fail:
  * their libraries' too.  A test steers it through the file PROGRAM.faults.
  */
 
@@ -19,7 +19,6 @@
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
 #define OPTIONAL __attribute__((weak))
 
-/* The file holds two: the second is the frontend's. */
 struct plan {
 	uint32_t succeed, fail; /* so many more, and then so many */
 	uint32_t failed;
@@ -41,10 +40,10 @@ static volatile struct plan *plan;
 
 /* Before main, and so before any wall. */
 __attribute__((constructor)) static void
-failmalloc_init(int argc, char *argv[])
+failmalloc_init(void)
 {
 	char path[PATH_MAX + sizeof(SUFFIX)];
-	struct plan *plans;
+	struct plan *mapped;
 	ssize_t len;
 	int fd;
 
@@ -52,11 +51,11 @@ failmalloc_init(int argc, char *argv[])
 		abort();
 	memcpy(path + len, SUFFIX, sizeof(SUFFIX));
 	if ((fd = open(path, O_RDWR)) == -1 ||
-	    (plans = mmap(NULL, 2 * sizeof(*plans), PROT_READ | PROT_WRITE,
+	    (mapped = mmap(NULL, sizeof(*mapped), PROT_READ | PROT_WRITE,
 		 MAP_SHARED, fd, 0)) == MAP_FAILED)
 		abort();
 	close(fd);
-	plan = &plans[strstr(argv[0], ": frontend") != NULL];
+	plan = mapped;
 }
 
 UNCHECKED static int

@@ -1,4 +1,4 @@
-# The very objects of brokerd and the launcher, with a malloc that can fail.
+# The very objects of brokerd and its helpers, with a malloc that can fail.
 check_PROGRAMS += regress/faults/brokerd regress/faults/launcher
 regress_faults_brokerd_SOURCES = regress/faults/failmalloc.c
 regress_faults_brokerd_LDFLAGS = $(WRAPPING) -Wl,--gc-sections
@@ -11,6 +11,12 @@ regress_faults_engine_LDFLAGS = $(WRAPPING)
 regress_faults_engine_LDADD = $(brokerd_engine_engine_OBJECTS) \
 	$(brokerd_engine_engine_LDADD)
 regress_faults_engine_DEPENDENCIES = brokerd/engine/engine$(EXEEXT)
+check_PROGRAMS += regress/faults/frontend
+regress_faults_frontend_SOURCES = regress/faults/failmalloc.c
+regress_faults_frontend_LDFLAGS = $(WRAPPING)
+regress_faults_frontend_LDADD = $(brokerd_frontend_frontend_OBJECTS) \
+	$(brokerd_frontend_frontend_LDADD)
+regress_faults_frontend_DEPENDENCIES = brokerd/frontend/frontend$(EXEEXT)
 regress_faults_launcher_SOURCES = regress/faults/failmalloc.c
 regress_faults_launcher_LDFLAGS = $(WRAPPING)
 regress_faults_launcher_LDADD = $(launcher_launcher_OBJECTS) \

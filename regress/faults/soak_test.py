@@ -28,11 +28,11 @@ def soak(runs, rounds):
         plain, tls = tcp.ports(daemon)
         dials = [daemon.connect] * 32 + [partial(WebSocket, plain, "a")] * 24
         dials += [partial(WebSocket, tls, "b", tls=tcp.trusting(), host="127.0.0.2")] * 8
-        pids = daemon.process.pid, procs.frontend(daemon), procs.launcher(daemon)
+        pids = daemon.process.pid, procs.engine(daemon), procs.launcher(daemon)
         before = procs.at_rest(daemon, admin, POOL)
         ends, memory, recorded, began = Counter(), [], 0, time.monotonic()
 
-        print("   runs seconds  kB: parent frontend launcher  descriptors and executors")
+        print("   runs seconds  kB: parent engine launcher  descriptors and executors")
         for seed in range(rounds):
             ends += Load(dials, runs // rounds, seed=seed).wait()
             procs.at_rest(daemon, admin, POOL)

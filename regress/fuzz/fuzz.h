@@ -27,6 +27,5 @@ int fuzz_holds(struct span, const char *);
 void fuzz_date(struct span);
 void fuzz_imsg(struct span);
 void fuzz_scan(struct span);
-void fuzz_sse(struct span);
 
 #endif

@@ -3,31 +3,49 @@
 include regress/library/local.mk
 
 FUZZ_COMMON = regress/fuzz/fuzz.c regress/fuzz/fuzz.h
-FUZZ_DAEMON = $(FUZZ_COMMON) regress/fuzz/daemon.c regress/fuzz/fuzz_imsg.c \
-	regress/fuzz/fuzz_scan.c regress/fuzz/scene.c regress/fuzz/scene.h
-FUZZ_DAEMON_LINK = -Wl,--wrap=engine_connection_limit
-FUZZ_CONFIG_OBJECTS = $(filter %-config.o %-config_file.o %-config_part.o \
-	%-lex.o %-parse.o %-rule.o %-setting.o %-slip.o,$(brokerd_brokerd_OBJECTS))
+FUZZ_SOCKET = regress/fuzz/socket.c regress/fuzz/socket.h
+FUZZ_SCENE = $(FUZZ_COMMON) $(FUZZ_SOCKET) regress/fuzz/scene.c \
+	regress/fuzz/scene.h
+FUZZ_ENGINE = $(FUZZ_SCENE) regress/fuzz/engine.c
+FUZZ_FRONTEND = $(FUZZ_COMMON) $(FUZZ_SOCKET) regress/fuzz/frontend.c
+FUZZ_PARENT = $(FUZZ_COMMON) regress/fuzz/parent.c regress/fuzz/fuzz_imsg.c \
+	regress/fuzz/fuzz_scan.c
 FUZZ_GUEST = $(FUZZ_COMMON) regress/fuzz/guest.c regress/fuzz/fuzz_date.c \
 	executor/lua/decode.c executor/lua/encode.c executor/lua/json.c \
 	executor/lua/path.c executor/lua/value.c $(FUZZ_LIBRARY)
-FUZZ_TARGETS = daemon/scan daemon/imsg daemon/framing daemon/http daemon/rpc \
-	parent/config guest/json $(FUZZ_LIBRARY_TARGETS)
-
+FUZZ_TARGETS = engine/framing engine/link engine/rpc frontend/http \
+	parent/config parent/imsg parent/scan guest/json $(FUZZ_LIBRARY_TARGETS)
 if MCP
-FUZZ_DAEMON += regress/fuzz/fuzz_sse.c
-FUZZ_TARGETS += daemon/mcp daemon/sse
+FUZZ_TARGETS += frontend/mcp
 endif
 
-check_PROGRAMS += regress/fuzz/daemon
-regress_fuzz_daemon_SOURCES = $(FUZZ_DAEMON) regress/fuzz/replay.c
-regress_fuzz_daemon_CPPFLAGS = $(brokerd_engine_engine_CPPFLAGS) $(JSONC_CFLAGS)
-regress_fuzz_daemon_LDFLAGS = $(WRAPPING) $(FUZZ_DAEMON_LINK) -Wl,--wrap=main
-regress_fuzz_daemon_LDADD = $(brokerd_engine_engine_OBJECTS) \
-	$(FUZZ_CONFIG_OBJECTS) $(brokerd_engine_engine_LDADD) $(JSONC_LIBS)
-regress_fuzz_daemon_DEPENDENCIES = brokerd/engine/engine$(EXEEXT) brokerd/brokerd$(EXEEXT)
+# The scene takes the parser of its configuration from this.
+check_LIBRARIES += regress/fuzz/libparent.a
+regress_fuzz_libparent_a_SOURCES =
+regress_fuzz_libparent_a_LIBADD = $(brokerd_brokerd_OBJECTS)
 
-FUZZ_PARENT = $(FUZZ_COMMON) regress/fuzz/parent.c
+SCENE_FLAGS = -iquote $(srcdir)/brokerd/engine -iquote $(srcdir)/regress/fuzz \
+	$(brokerd_engine_engine_CPPFLAGS)
+SCENE_LIBS = $(brokerd_engine_engine_OBJECTS) regress/fuzz/libparent.a \
+	$(brokerd_engine_engine_LDADD)
+SCENE_NEEDS = brokerd/engine/engine$(EXEEXT) regress/fuzz/libparent.a
+
+check_PROGRAMS += regress/fuzz/engine
+regress_fuzz_engine_SOURCES = $(FUZZ_ENGINE) regress/fuzz/replay.c
+regress_fuzz_engine_CPPFLAGS = $(SCENE_FLAGS)
+regress_fuzz_engine_LDFLAGS = $(WRAPPING) -Wl,--wrap=main
+regress_fuzz_engine_LDADD = $(SCENE_LIBS)
+regress_fuzz_engine_DEPENDENCIES = $(SCENE_NEEDS)
+
+check_PROGRAMS += regress/fuzz/frontend
+regress_fuzz_frontend_SOURCES = $(FUZZ_FRONTEND) regress/fuzz/replay.c
+regress_fuzz_frontend_CPPFLAGS = $(brokerd_frontend_frontend_CPPFLAGS) \
+	-iquote $(srcdir)/brokerd/frontend
+regress_fuzz_frontend_LDFLAGS = $(WRAPPING) -Wl,--wrap=main,--wrap=RAND_bytes
+regress_fuzz_frontend_LDADD = $(brokerd_frontend_frontend_OBJECTS) \
+	$(brokerd_frontend_frontend_LDADD)
+regress_fuzz_frontend_DEPENDENCIES = brokerd/frontend/frontend$(EXEEXT)
+
 check_PROGRAMS += regress/fuzz/parent
 regress_fuzz_parent_SOURCES = $(FUZZ_PARENT) regress/fuzz/replay.c
 regress_fuzz_parent_CPPFLAGS = $(brokerd_brokerd_CPPFLAGS)
@@ -46,14 +64,28 @@ regress_fuzz_guest_LDADD = common/libcommon.a $(LUA_LIBS) $(PCRE_LIBS) \
 FUZZ_CC = clang -g -O1 -fsanitize=fuzzer,address,undefined \
 	-fno-sanitize-recover=all $(DEFS)
 FUZZ_SECONDS = 600
-CLEANFILES += regress/fuzz/daemon-fuzzer regress/fuzz/guest-fuzzer
+CLEANFILES += regress/fuzz/engine-fuzzer regress/fuzz/frontend-fuzzer \
+	regress/fuzz/parent-fuzzer regress/fuzz/guest-fuzzer
 
-regress/fuzz/daemon-fuzzer: $(FUZZ_DAEMON) $(common_libcommon_a_SOURCES) \
-    $(brokerd_brokerd_SOURCES:.y=.c)
+# A process's main gives way to libFuzzer's.
+FUZZ_SHARED = $(LIB_FILES) $(common_libcommon_a_SOURCES)
+FUZZ_LINK = -Dmain=product_main -U_FORTIFY_SOURCE -o $@ $(filter %.c %.a,$^) \
+	$(BSD_LIBS) $(EVENT_LIBS) $(JSONC_LIBS) $(OPENSSL_LIBS) $(SECCOMP_LIBS)
+
+regress/fuzz/engine-fuzzer: $(FUZZ_ENGINE) $(ENGINE_FILES) $(FUZZ_SHARED) \
+    regress/fuzz/libparent.a
+	$(AM_V_CCLD)$(FUZZ_CC) $(SCENE_FLAGS) $(FUZZ_LINK)
+
+regress/fuzz/frontend-fuzzer: $(FUZZ_FRONTEND) $(FUZZ_SHARED) \
+    $(brokerd_frontend_frontend_SOURCES)
 	@$(MKDIR_P) $(@D)
-	$(AM_V_CCLD)$(FUZZ_CC) $(brokerd_engine_engine_CPPFLAGS) -Dmain=brokerd_main \
-	    -U_FORTIFY_SOURCE $(FUZZ_DAEMON_LINK) -o $@ $(filter %.c,$^) \
-	    $(filter-out %.a,$(brokerd_brokerd_LDADD))
+	$(AM_V_CCLD)$(FUZZ_CC) $(regress_fuzz_frontend_CPPFLAGS) \
+	    -Wl,--wrap=RAND_bytes $(FUZZ_LINK) $(WSLAY_LIBS)
+
+regress/fuzz/parent-fuzzer: $(FUZZ_PARENT) $(brokerd_brokerd_SOURCES:.y=.c) \
+    $(FUZZ_SHARED)
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CCLD)$(FUZZ_CC) $(regress_fuzz_parent_CPPFLAGS) $(FUZZ_LINK)
 
 regress/fuzz/guest-fuzzer: $(FUZZ_GUEST) $(COMMON)
 	@$(MKDIR_P) $(@D)
@@ -61,7 +93,7 @@ regress/fuzz/guest-fuzzer: $(FUZZ_GUEST) $(COMMON)
 	    -U_FORTIFY_SOURCE -o $@ $(filter %.c,$^) $(LUA_LIBS) $(PCRE_LIBS) \
 	    $(UTF8PROC_LIBS)
 
-# "make fuzz FUZZ_TARGETS=daemon/rpc FUZZ_SECONDS=60" runs just that.
+# "make fuzz FUZZ_TARGETS=engine/rpc FUZZ_SECONDS=60" runs just that.
 .PHONY: fuzz
 fuzz: $(patsubst %/,regress/fuzz/%-fuzzer,$(sort $(dir $(FUZZ_TARGETS))))
 	@TEST_SRCDIR=$(abs_srcdir) $(SHELL) $(srcdir)/regress/fuzz/run \

@@ -1,4 +1,4 @@
-/* The targets in the parent. */
+/* The targets in the parent, and in what every process shares. */
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,5 +35,7 @@ target_config(struct span input)
 
 const struct fuzz_target fuzz_targets[] = {
 	{ "config", target_config },
+	{ "imsg", fuzz_imsg },
+	{ "scan", fuzz_scan },
 	{ NULL, NULL },
 };

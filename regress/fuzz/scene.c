@@ -1,105 +1,69 @@
 /*
- * The real frontend in this process, between a client, a launcher, executors
- * and a tool server "s" that an input plays.  Its steps are separated by "|":
+ * The real engine in this process, between a client, a launcher and executors
+ * that an input plays.  Its steps are separated by "|":
  *
  *	cTEXT	the client sends it		q	the client's input ends
- *	sTEXT	the server sends this line	k	the server dies
  *	eTIDATA	the last executor to get a run sends a message: T is a letter
  *		of "types", I a digit for the id; a call's data is "NAME JSON"
  *	x	that executor dies
  *
- * All that the frontend writes must be JSON, no denied tool may be relayed, and
- * when the client has left nothing of it may remain.
+ * A frontend is a client too.  It has the token "token", and these steps:
+ *
+ *	kIPTOKEN  a knock on link I, for the purpose P
+ *	fTIDATA	  a message on link I: T is a letter of "link_types"
+ *
+ * All that the engine writes must be JSON, no denied tool may be relayed, a
+ * frontend may be no client but "web", and when the client has left nothing of
+ * it may remain.
  */
 
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <errno.h>
 #include <fcntl.h>
 #include <openssl/sha.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "admin.h"
-#include "frontend.h"
+#include "audit.h"
+#include "conn.h"
+#include "engine.h"
+#include "framing.h"
 #include "fuzz.h"
-#include "http.h"
-#include "log.h"
-#include "mcp.h"
+#include "link.h"
+#include "link_proto.h"
 #include "metrics.h"
 #include "pool.h"
-#include "rpc.h"
 #include "run.h"
 #include "scan.h"
 #include "scene.h"
-#ifdef WITH_MCP
-#include "mcp_wire.h"
-#endif
+#include "socket.h"
 
 #define CONFIGURATION                                                   \
 	"pool 1\nlimit runs 2\nlimit executors 3\nlimit queue 2\n"      \
 	"limit calls 4\nlimit parallel 2\nlimit output 64\n"            \
-	"limit header 1K\nallow origin \"https://a\"\n"                 \
+	"limit connections 3\nlimit sessions 2\n"                       \
 	"client \"web\" token file \"unread\"\nallow tools { \"*\" }\n" \
-	"deny tools { \"*delete*\" }\n"
+	"deny tools { \"*delete*\" }\nask tools \"pay\"\n"              \
+	"mark \"outside\" tools \"web\"\n"
 
-/* From IMSG_READY to IMSG_NO_MEMORY. */
+/* From IMSG_READY to IMSG_NO_MEMORY, and from LINK_KNOCK to LINK_TAKEN. */
 static const char types[] = "yodclwrem";
+static const char link_types[] = "kolcmt";
 
 static struct player {
 	int fd; /* 0 for a free place */
 	uint32_t id;
 } players[32], *last_to_run;
 
+static const struct scene_guest *guest;
 static struct imsgbuf launcher;
-static int dead_process, client, server = -1;
-static struct buf client_heard, server_heard;
-
-/* The real one asks frontend_main, which never ran. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-uint64_t __wrap_engine_connection_limit(void);
-
-uint64_t
-__wrap_engine_connection_limit(void)
-{
-	return (1);
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
-
-static void
-scene_pair(int *ours, int *theirs)
-{
-	int pair[2];
-
-	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair) == 0);
-	*ours = pair[0];
-	*theirs = pair[1];
-}
-
-/* Frees the bytes.  The frontend may have hung up, which is its right. */
-static void
-scene_write(int fd, struct buf *bytes)
-{
-	(void)send(fd, buf_peek(bytes).p, buf_len(bytes), MSG_NOSIGNAL);
-	buf_free(bytes);
-}
-
-/* Returns how much came, or -1 if nothing more will. */
-static ssize_t
-scene_read(int fd, struct buf *heard)
-{
-	static char data[65536];
-	ssize_t len = read(fd, data, sizeof(data));
-
-	if (len <= 0)
-		return (len == -1 && errno == EAGAIN ? 0 : -1);
-	if (heard != NULL)
-		buf_add(heard, data, len);
-	return (len);
-}
+static int dead_process, client;
+static struct buf client_heard;
 
 static void
 scene_say(struct player *player, int type, uint32_t id, struct span data)
@@ -116,7 +80,7 @@ scene_say(struct player *player, int type, uint32_t id, struct span data)
 	}
 	imsgbuf_init(&ibuf, player->fd);
 	REQUIRE(imsg_composev(&ibuf, type, id, -1, parts, nitems(parts)) == 0);
-	scene_write(player->fd, &ibuf.w);
+	fuzz_write(player->fd, &ibuf.w);
 }
 
 static void
@@ -129,7 +93,7 @@ scene_spawn(uint32_t id)
 	while (player->fd != 0)
 		REQUIRE(++player < players + nitems(players));
 	player->id = id;
-	scene_pair(&player->fd, &theirs);
+	fuzz_pair(&player->fd, &theirs);
 	imsg_compose(&launcher, IMSG_PIDFD, id, dup(dead_process), &pid,
 	    sizeof(pid));
 	imsg_compose(&launcher, IMSG_SOCKET, id, theirs, NULL, 0);
@@ -168,7 +132,7 @@ scene_settle(void)
 		for (player = players; player < players + nitems(players);
 		     player++) {
 			if (player->fd == 0 ||
-			    (len = scene_read(player->fd, NULL)) == 0)
+			    (len = fuzz_read(player->fd, NULL)) == 0)
 				continue;
 			busy = 1;
 			if (len == -1)
@@ -176,9 +140,29 @@ scene_settle(void)
 			else
 				last_to_run = player;
 		}
-		busy |= client != -1 && scene_read(client, &client_heard) > 0;
-		busy |= server != -1 && scene_read(server, &server_heard) > 0;
+		busy |= client != -1 && fuzz_read(client, &client_heard) > 0;
+		busy |= guest != NULL && guest->listen();
 	} while (busy);
+}
+
+static void
+scene_configure(void)
+{
+	struct buf policy = { 0 };
+	struct config *config;
+
+	REQUIRE((config = config_new(MODE_DAEMON)) != NULL);
+	REQUIRE(parse_config(config, "scene", 1, SPAN(CONFIGURATION)) == 0);
+	config->clients[0].limits = config->limits;
+	SHA256((const unsigned char *)"token", strlen("token"),
+	    config->tokens[0].digest);
+	REQUIRE((conf = malloc(sizeof(*conf))) != NULL);
+	config_engine(config, conf);
+	config_policy(config, &policy);
+	REQUIRE((engine_policy = policy_load(buf_peek(&policy))) != NULL);
+	engine_fd_limit = 1024;
+	buf_free(&policy);
+	free(config);
 }
 
 static void
@@ -187,116 +171,105 @@ scene_init(void)
 	int ours, theirs;
 	pid_t pid;
 
-	/* The frontend kills by pidfd, and here has nobody to kill. */
+	/* The engine kills by pidfd, and here has nobody to kill. */
 	if ((pid = fork()) == 0)
 		_exit(0);
 	REQUIRE((dead_process = syscall(SYS_pidfd_open, pid, 0)) != -1);
 	REQUIRE(waitpid(pid, NULL, 0) == pid);
 	REQUIRE(signal(SIGPIPE, SIG_IGN) != SIG_ERR);
 
-	REQUIRE((conf = config_new(MODE_DAEMON)) != NULL);
-	REQUIRE(parse_config(conf, "scene", 1, SPAN(CONFIGURATION)) == 0);
-	conf->clients[0].limits = conf->limits;
-	SHA256((const unsigned char *)"token", strlen("token"),
-	    conf->clients[0].token_digest);
+	scene_configure();
 	loop_init(0);
-	{
-		struct buf b = { 0 };
-		config_policy(conf, &b);
-		engine_policy = policy_load(buf_peek(&b));
-		buf_free(&b);
-	}
 	admin_init();
 	audit_init();
-	audit_use(open("/dev/null", O_WRONLY), (struct audit_file){ 0 });
-	run_init(frontend_sandbox_works);
-	scene_pair(&ours, &theirs);
+	audit_configure(open("/dev/null", O_WRONLY),
+	    &(struct audit_target){ 0 });
+	run_init(link_enable);
+	fuzz_pair(&ours, &theirs);
 	imsgbuf_init(&launcher, ours);
 	pool_launcher(theirs);
 	pool_reload();
 	pool_tend_soon();
 }
 
-#ifdef WITH_MCP
 static void
-scene_notice(int kind, int fd)
+scene_frontend_lost(void)
 {
-	const struct mcp_notice notice = { .kind = kind, .name = "s" };
-	struct imsg imsg = { .data = { (const char *)&notice, sizeof(notice) },
-		.fd = fd };
-
-	REQUIRE(mcp_frontend_imsg(NULL, &imsg) == 0);
-	imsg_free(&imsg);
 }
-
-static void
-scene_start_server(void)
-{
-	int theirs;
-
-	scene_pair(&server, &theirs);
-	scene_notice(NOTICE_DECLARE, -1);
-	scene_notice(NOTICE_STDIN, dup(theirs));
-	scene_notice(NOTICE_STDOUT, theirs);
-}
-
-#define scene_retire_server() scene_notice(NOTICE_RETIRE, -1)
-#else
-#define scene_start_server() ((void)0)
-#define scene_retire_server() ((void)0)
-#endif
 
 static void
 scene_connect(enum scene_client kind)
 {
-	struct conn *conn;
-	const char *why;
 	int theirs;
 
-	scene_pair(&client, &theirs);
-	if (kind == CLIENT_MCP) {
-		mcp_serve_stdio(theirs, theirs);
-		return;
+	fuzz_pair(&client, &theirs);
+	if (kind == CLIENT_FRONTEND)
+		link_attach(theirs, scene_frontend_lost);
+	else
+		conn_accept(theirs);
+}
+
+/* A byte that is none of the letters stands for itself. */
+static int
+scene_type(struct span *step, const char *letters, int first)
+{
+	unsigned int byte = fuzz_byte(step);
+	const char *letter = memchr(letters, byte, strlen(letters));
+
+	return (letter == NULL ? (int)byte : first + (int)(letter - letters));
+}
+
+static void
+scene_frontend(unsigned int actor, struct span step)
+{
+	struct link_knock knock = { .family = AF_INET };
+	struct span parts[2] = { { NULL, 0 } };
+	struct imsgbuf ibuf;
+	int type = LINK_KNOCK;
+	uint32_t id;
+
+	if (actor == 'f')
+		type = scene_type(&step, link_types, LINK_KNOCK);
+	id = fuzz_byte(&step) - '0';
+	if (actor == 'k') {
+		knock.purpose = fuzz_byte(&step) - '0';
+		parts[0] = (struct span){ (const char *)&knock, sizeof(knock) };
 	}
-	conn = conn_new(theirs, theirs, NULL,
-	    kind == CLIENT_HTTP ? &http_transport : &framing_transport);
-	REQUIRE(conn != NULL);
-	if (kind == CLIENT_HTTP)
-		return;
-	conn->peer.credential.kind = BY_UID;
-	REQUIRE(conn_admit(conn, &rpc_face, &why) == 0);
+	parts[1] = step;
+	imsgbuf_init(&ibuf, client);
+	REQUIRE(imsg_composev(&ibuf, type, id, -1, parts, nitems(parts)) == 0);
+	fuzz_write(client, &ibuf.w);
 }
 
 static void
 scene_step(enum scene_client kind, struct span step)
 {
-	unsigned int actor = fuzz_byte(&step), type, id;
+	unsigned int actor = fuzz_byte(&step), id;
 	struct buf bytes = { 0 };
-	const char *letter;
+	int type;
 
-	if (actor == 'c' || actor == 's') {
-		if (actor == 'c' && kind == CLIENT_RPC)
-			buf_printf(&bytes, "Content-Length: %zu\r\n\r\n",
-			    step.len);
-		buf_span(&bytes, step);
-		if (actor == 's' || kind == CLIENT_MCP)
-			buf_puts(&bytes, "\n");
-		scene_write(actor == 'c' ? client : server, &bytes);
-	} else if (actor == 'q' || actor == 'k')
-		(void)shutdown(actor == 'q' ? client : server, SHUT_WR);
+	if (actor == 'c') {
+		if (kind == CLIENT_RPC)
+			framing_write(&bytes, step);
+		else
+			buf_span(&bytes, step);
+		fuzz_write(client, &bytes);
+	} else if (kind == CLIENT_FRONTEND && (actor == 'k' || actor == 'f'))
+		scene_frontend(actor, step);
+	else if (actor == 'q')
+		(void)shutdown(client, SHUT_WR);
 	else if (actor == 'x' && last_to_run != NULL)
 		scene_bury(last_to_run);
 	else if (actor == 'e' && last_to_run != NULL) {
-		type = fuzz_byte(&step);
-		if ((letter = memchr(types, type, sizeof(types) - 1)) != NULL)
-			type = IMSG_READY + (letter - types);
+		type = scene_type(&step, types, IMSG_READY);
 		id = fuzz_byte(&step) - '0';
 		scene_say(last_to_run, type, id, step);
-	}
+	} else if (guest != NULL)
+		guest->step(actor, step);
 }
 
 static void
-scene_check_message(struct span message, const char *tool_member)
+scene_check_message(struct span message)
 {
 	static const char *const names[] = { "jsonrpc", "params", NULL };
 	struct buf tool = { 0 };
@@ -304,71 +277,82 @@ scene_check_message(struct span message, const char *tool_member)
 
 	REQUIRE(scan_split(&message, SCAN_ENVELOPE, names, m, NULL) == 0);
 	REQUIRE(scan_equals(m[0], "2.0"));
-	scan_text(scan_get(m[1], tool_member), &tool);
+	scan_text(scan_get(m[1], "tool"), &tool);
 	REQUIRE(!fuzz_holds(buf_peek(&tool), "delete"));
 	buf_free(&tool);
 }
 
 static void
-scene_check(enum scene_client kind)
+scene_check_frames(void)
 {
-	struct span heard = buf_peek(&server_heard), line;
+	struct span heard = buf_peek(&client_heard);
 	const char *why;
 	uint64_t length;
 	size_t size;
 
-	while (fuzz_split(&heard, '\n', &line))
-		scene_check_message(line, "name");
-	heard = buf_peek(&client_heard);
-	if (kind == CLIENT_HTTP)
-		REQUIRE(heard.len == 0 ||
-		    fuzz_same(fuzz_take(&heard, 9), SPAN("HTTP/1.1 ")));
-	else if (kind == CLIENT_MCP)
-		while (fuzz_split(&heard, '\n', &line))
-			scene_check_message(line, "tool");
-	else
-		while (heard.len > 0) {
-			REQUIRE(
-			    framing_parse(heard, &size, &length, &why) == 1);
-			fuzz_take(&heard, size);
-			scene_check_message(fuzz_take(&heard, length), "tool");
+	while (heard.len > 0) {
+		REQUIRE(framing_parse(heard, &size, &length, &why) == 1);
+		fuzz_take(&heard, size);
+		scene_check_message(fuzz_take(&heard, length));
+	}
+}
+
+static void
+scene_check_links(int has_token)
+{
+	struct imsgbuf heard = { .r = client_heard, .maxsize = UINT32_MAX };
+	struct link_verdict verdict;
+	struct imsg imsg;
+
+	while (imsg_get(&heard, &imsg) == 1) {
+		if (imsg.hdr.type == LINK_MESSAGE) {
+			REQUIRE(has_token);
+			scene_check_message(imsg.data);
+		} else if (imsg.hdr.type == LINK_VERDICT) {
+			REQUIRE(imsg_get_buf(&imsg, &verdict,
+				    sizeof(verdict)) == 0);
+			REQUIRE(verdict.client[0] == '\0' ||
+			    (has_token && strcmp(verdict.client, "web") == 0));
 		}
+	}
+	client_heard = heard.r;
 }
 
 void
-scene_play(enum scene_client kind, struct span input)
+scene_play(enum scene_client kind, const struct scene_guest *visitor,
+    struct span input)
 {
-	int with_server = fuzz_holds(input, "|s");
+	int has_token = fuzz_holds(input, "token");
 	struct span step;
 
 	if (conf == NULL)
 		scene_init();
-	if (with_server)
-		scene_start_server();
+	guest = visitor;
+	if (guest != NULL)
+		guest->enter();
 	scene_connect(kind);
 	scene_settle();
 	while (fuzz_split(&input, '|', &step)) {
 		scene_step(kind, step);
 		scene_settle();
 	}
-	scene_check(kind);
+	if (kind == CLIENT_FRONTEND)
+		scene_check_links(has_token);
+	else
+		scene_check_frames();
 
 	close(client);
 	client = -1;
-	if (with_server)
-		scene_retire_server();
 	scene_settle();
 	/* One whose input had ended is looked at only now and then. */
-	conn_close_all();
+	peer_close_all();
+	if (guest != NULL)
+		guest->leave();
+	guest = NULL;
 	scene_settle();
-	REQUIRE(conn_count() == 0 && TAILQ_EMPTY(&run_all) && pool_settled());
+	REQUIRE(conn_count() == 0 && peer_count() == 0);
+	REQUIRE(TAILQ_EMPTY(&run_all) && pool_settled());
 	REQUIRE(metrics.running == 0 && metrics.queued == 0);
 	REQUIRE(metrics.executors == metrics.pool);
-	if (server != -1) {
-		REQUIRE(scene_read(server, NULL) == -1);
-		close(server);
-	}
-	server = -1;
 	buf_free(&client_heard);
-	buf_free(&server_heard);
 }

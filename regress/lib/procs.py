@@ -41,7 +41,7 @@ def descendants(pid):
 
 
 def helper(daemon, name, but=None):
-    """Waits for the live "frontend" or "launcher", other than the pid "but"."""
+    """Waits for the live "engine", "frontend" or "launcher", other than the pid "but"."""
 
     def find():
         pids = children(daemon.process.pid, name)
@@ -51,7 +51,7 @@ def helper(daemon, name, but=None):
 
 
 def engine(daemon, but=None):
-    return helper(daemon, "frontend", but)
+    return helper(daemon, "engine", but)
 
 
 def frontend(daemon, but=None):
@@ -91,7 +91,8 @@ def census(daemon):
     return {
         "executors": len(executors(daemon)),
         "parent": descriptors(daemon.process.pid),
-        "frontend": descriptors(frontend(daemon)),
+        "engine": descriptors(engine(daemon)),
+        "frontend": sum(map(descriptors, children(daemon.process.pid, "frontend"))),
         "launcher": descriptors(launcher(daemon)),
     }
 

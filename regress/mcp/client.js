@@ -34,7 +34,7 @@ async function cancel() {
   return (await execute(wait)).content[0].text;
 }
 
-const image = "return {type = 'image', mimeType = 'image/png', data = 'QQ=='}";
+const image = "return {type = 'image', mimeType = 'image/png', data = 'iVBORw0KGgoA'}";
 const seen = {
   tools: (await client.listTools()).tools.map((tool) => tool.name),
   search: (await call("search_tools", { query: "echo" })).content[0].text,

@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """brokerd as an MCP server on standard input and output."""
 
+import base64
 import json
 import re
 import subprocess
@@ -11,6 +12,7 @@ from broker import BROKERD, eventually
 from mcplib import MODERN, Stdio, methods, mock, recorded, text
 
 VERSION = "io.modelcontextprotocol/protocolVersion"
+PNG = "iVBORw0KGgoA"
 
 
 @atf.case
@@ -34,6 +36,9 @@ def modern_client_needs_no_handshake():
         assert "2026-07-28" in mcp.request("server/discover")["result"]["supportedVersions"]
         assert mcp.request("tools/list")["result"]["cacheScope"] == "private"
         assert mcp.request("ping")["error"]["code"] == -32601
+        for line in b"not JSON", b'{"id":null,"method":"ping"}':
+            mcp.send_raw(line)
+            assert mcp.receive().keys() == {"jsonrpc", "error"}
         error = mcp.request("tools/list", _meta=MODERN | {VERSION: "2031-01-01"})["error"]
         assert (error["code"], error["data"]["requested"]) == (-32022, "2031-01-01")
         assert "2026-07-28" in error["data"]["supported"]
@@ -143,16 +148,35 @@ def failure_tells_what_was_done():
 @atf.case
 def returned_image_is_an_image():
     image = "{type = 'image', mimeType = 'image/png', data = %s}"
-    large = image % "('QUJD'):rep(50000)"
+    large = image % f"'{PNG}' .. ('QUJD'):rep(50000)"
     with Stdio({}) as mcp:
-        content = mcp.run(f"return {{a = {{{large}, 1}}, b = {image % repr('QQ==')}}}")["content"]
+        content = mcp.run(f"return {{a = {{{large}, 1}}, b = {image % repr(PNG)}}}")["content"]
         assert content == [
             {"type": "text", "text": '{"a":["[image 1]",1],"b":"[image 2]"}'},
-            {"type": "image", "mimeType": "image/png", "data": "QUJD" * 50000},
-            {"type": "image", "mimeType": "image/png", "data": "QQ=="},
+            {"type": "image", "mimeType": "image/png", "data": PNG + "QUJD" * 50000},
+            {"type": "image", "mimeType": "image/png", "data": PNG},
         ]
-        for data in "'no base 64!!'", "''", "'QQ='", "'Q==='", "7", "nil":
+        for data in "'no base 64!!'", "''", f"'{PNG}QQ='", f"'{PNG}Q==='", "7", "nil":
             assert len(mcp.run(f"return {image % data}")["content"]) == 1, data
+
+
+@atf.case
+def image_has_the_type_of_its_bytes():
+    with Stdio({}) as mcp:
+        for start, expected in [
+            (b"\xff\xd8\xff\xe0", ["image/jpeg"]),
+            (b"GIF87a", ["image/gif"]),
+            (b"GIF89a\0", ["image/gif"]),
+            (b"RIFF\0\0\0\0WEBPVP8 ", ["image/webp"]),
+            (b"RIFF\0\0\0\0WAVE", []),
+            (b"<svg/>", []),
+            (b"BM", []),
+            (b"\x89PNG", []),
+        ]:
+            for claim in "'image/png'", "'application/octet-stream'", "nil":
+                data = base64.b64encode(start).decode()
+                result = mcp.run(f"return {{type = 'image', mimeType = {claim}, data = '{data}'}}")
+                assert [block["mimeType"] for block in result["content"][1:]] == expected, start
 
 
 @atf.case

@@ -7,32 +7,10 @@ from pathlib import Path
 import atf
 import tcp
 from broker import Daemon, eventually
-from mcplib import MODERN, daemon, methods, mock, text
+from mcplib import MODERN, daemon, methods, mock
+from streamable import JSON, messages, post, program, reply
 
-JSON = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 PING = {"id": 1, "method": "ping"}
-
-
-def program(code, request=1, **params):
-    params = {"name": "execute", "arguments": {"code": code}, **params}
-    return {"jsonrpc": "2.0", "id": request, "method": "tools/call", "params": params}
-
-
-def post(message, client=None, **fields):
-    body = json.dumps(message).encode()
-    fields = {name.replace("_", "-"): value for name, value in fields.items()}
-    return tcp.head("/mcp", client, {**JSON, "Content-Length": len(body), **fields}, "POST") + body
-
-
-def messages(response):
-    if response.headers["Content-Type"] == "application/json":
-        return [json.loads(response.text)]
-    assert response.headers["Content-Type"] == "text/event-stream", response.text
-    return [json.loads(line[6:]) for line in response.text.split("\n") if line[:6] == "data: "]
-
-
-def reply(response):
-    return text(messages(response)[-1]["result"])
 
 
 @atf.case
@@ -115,6 +93,11 @@ def headers_must_match_a_modern_body():
             response = tcp.exchange(tcp.port(broker), post(message, **good | fields))
             (answer,) = messages(response)
             assert (response.status, answer.get("error", {}).get("code")) == (status, code), fields
+        for version, keys in ("2026-07-28", set()), ("2025-11-25", {"id"}):
+            (answer,) = messages(
+                tcp.exchange(tcp.port(broker), post([], MCP_Protocol_Version=version))
+            )
+            assert answer.keys() == {"jsonrpc", "error"} | keys
 
 
 @atf.case

@@ -3,6 +3,7 @@
 
 import re
 import resource
+import socket
 import time
 from pathlib import Path
 
@@ -32,6 +33,10 @@ def request_gets_its_status():
         (b"GET /healthz HTTP/1.0\r\n\r\n", 200),
         (b"GET /healthz HTTP/1.1\r\nhOsT:\tx \r\n\r\n", 200),
         (head("/nothing"), 404),
+        (b"\r\n\r\n" + head("/healthz"), 200),
+        (head("http://example.com:80/healthz?a=/b"), 200),
+        (head("HTTPS://example.com?/healthz"), 426),
+        (head("ftp://example.com/healthz"), 404),
         (b"GET /healthz HTTP/1.1\n" + b"Host: x\n\n", 400),
         (b"\x16\x03\x01", 400),
         (head("/healthz/"), 404),
@@ -159,6 +164,43 @@ def web_page_cannot_drive_it():
 
 
 @atf.case
+def allowed_origin_gets_cors_and_its_preflight():
+    good = "https://app.example.com"
+    asks = {"Access-Control-Request-Method": "GET", "Access-Control-Request-Headers": "a, b"}
+    with Daemon("pool 1", LISTEN, client_line("a"), f'allow origin "{good}"') as daemon:
+        port = tcp.port(daemon)
+        for origin, status in (good, 204), ("https://other.example", 403), (None, 401):
+            request = head("/metrics", None, {"Origin": origin, **asks}, "OPTIONS")
+            answer = tcp.exchange(port, request)
+            allowed = answer.headers["Access-Control-Allow-Origin"]
+            assert (answer.status, allowed) == (status, good if status == 204 else None)
+            assert (answer.headers["Access-Control-Allow-Headers"] == "a, b") == (status == 204)
+        for client, status in ("a", 200), (None, 401):
+            answer = tcp.get(port, "/metrics", client, {"Origin": good})
+            assert (answer.status, answer.headers["Access-Control-Allow-Origin"]) == (status, good)
+            assert "Mcp-Session-Id" in answer.headers["Access-Control-Expose-Headers"]
+
+
+@atf.case
+def metrics_token_is_good_for_nothing_else():
+    tcp.secret("m.token", tcp.token("m"))
+    with Daemon("pool 1", LISTEN, client_line("a"), 'metrics token file "m.token"') as daemon:
+        port = tcp.port(daemon)
+        assert tcp.metrics(port, "m")["brokerd_ready"] == 1
+        assert handshake(port, "m") == tcp.get(port, "/", "m").status == 401
+
+
+@atf.case
+def client_that_ends_its_input_early_is_answered():
+    with Daemon("pool 1", OPEN) as daemon:
+        for path in "/healthz", "/readyz", "/metrics":
+            with tcp.connect(tcp.port(daemon)) as sock:
+                sock.sendall(head(path))
+                sock.shutdown(socket.SHUT_WR)
+                assert tcp.response(sock).status == 200
+
+
+@atf.case
 def slow_head_is_dropped_however_it_trickles():
     with Daemon("pool 1", OPEN, "limit handshake 300ms") as daemon, daemon.connect() as local:
         before = procs.at_rest(daemon, local, 1)
@@ -222,7 +264,7 @@ def connections_leave_descriptors_for_the_executors():
 
 @atf.case
 def metrics_are_well_formed_and_count():
-    sample = re.compile(r'(brokerd_[a-z_]+)(\{[a-z]+="[^"\\]*"\})? -?[0-9.e+-]+')
+    sample = re.compile(r'(brokerd_[a-z_]+)(\{(?:[a-z]+="[^"\\]*",?)+\})? -?[0-9.e+-]+')
     with Daemon("pool 2", OPEN, 'deny tools { "no" }', "limit runs 2", "limit executors 1") as d:
         port = tcp.port(d)
         client = WebSocket(port)

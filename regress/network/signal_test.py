@@ -250,7 +250,7 @@ def deaf_client_cannot_hold_up_the_exit():
 
 
 @atf.case
-def frontend_is_restarted_behind_open_listeners():
+def engine_is_restarted_behind_open_listeners():
     config = (LISTEN + " " + tcp.certificate(), client_line("a"))
     with Daemon("pool 1", *config) as daemon, daemon.connect() as client:
         assert "result" in reload(daemon, "pool 1", *config, "limit calls 5")
@@ -258,17 +258,52 @@ def frontend_is_restarted_behind_open_listeners():
         before = procs.at_rest(daemon, client, 1)
         hold(client)
         old = procs.descendants(daemon.process.pid)
-        # The new frontend must get what is in force, and not what is on the disk.
+        # The new engine must get what is in force, and not what is on the disk.
         daemon.configure("nonsense")
         for name in ("a.token", "server.key"):
             os.unlink(name)
-        os.kill(procs.frontend(daemon), signal.SIGKILL)
+        os.kill(procs.engine(daemon), signal.SIGKILL)
         assert until_closed(client) == []
         with WebSocket(tcp.port(daemon), "a", tls=tcp.trusting()) as early:
             assert early.value("return 1") == 1 and early.status()["limits"]["tool_calls"] == 5
             eventually(lambda: not any(map(procs.alive, old)))
             procs.at_rest(daemon, early, 1)
-            procs.returns_to(daemon, before)
+        procs.returns_to(daemon, before)
+
+
+@atf.case
+def frontend_is_restarted_and_runs_on_the_socket_go_on():
+    config = (LISTEN + " " + tcp.certificate(), client_line("a"))
+    with Daemon("pool 1", *config) as daemon, daemon.connect() as local:
+        port, engine = tcp.port(daemon), procs.engine(daemon)
+        before = procs.at_rest(daemon, local, 1)
+        remote = WebSocket(port, "a", tls=tcp.trusting())
+        held = hold(local)
+        hold(remote)
+        os.unlink("server.key")
+        os.kill(procs.frontend(daemon), signal.SIGKILL)
+        with WebSocket(port, "a", tls=tcp.trusting()) as early:
+            assert early.value("return 1") == 1 and early.status()["counters"]["running"] == 1
+        release(local, *held)
+        assert procs.engine(daemon) == engine
+        procs.at_rest(daemon, local, 1)
+        procs.returns_to(daemon, before)
+
+
+@atf.case
+def frontend_runs_only_while_it_is_in_use():
+    def frontends():
+        return procs.children(daemon.process.pid, "frontend")
+
+    config = "pool 1", client_line("a")
+    with Daemon(*config) as daemon:
+        assert frontends() == []
+        assert "result" in reload(daemon, *config, LISTEN)
+        with WebSocket(tcp.port(daemon), "a") as client:
+            assert "result" in reload(daemon, *config)
+            assert client.value("return 1") == 1
+        eventually(lambda: frontends() == [])
+        assert "frontend" not in daemon.log()
 
 
 @atf.case
@@ -292,8 +327,8 @@ def launcher_is_restarted_under_open_connections():
 
 @atf.case
 def restarts_back_off():
-    for name in ("frontend", "launcher"):
-        with Daemon("pool 1") as daemon:
+    for name in ("engine", "launcher", "frontend"):
+        with Daemon("pool 1", OPEN) as daemon:
             pid, began = procs.helper(daemon, name), time.monotonic()
             for _ in range(4):
                 os.kill(pid, signal.SIGKILL)
@@ -305,7 +340,7 @@ def restarts_back_off():
 @atf.case
 def stopped_child_is_continued():
     with Daemon("pool 1") as daemon, daemon.connect() as client:
-        for find in (procs.frontend, procs.launcher):
+        for find in (procs.engine, procs.launcher):
             held = hold(client)
             os.kill(find(daemon), signal.SIGSTOP)
             release(client, *held)
@@ -330,19 +365,19 @@ def runs_are_answered_while_the_launcher_stays_stopped():
 
 
 @atf.case
-def signals_between_two_frontends():
-    def kill_frontend():
+def signals_between_two_engines():
+    def kill_engine():
         deaths = daemon.log().count("died")
-        os.kill(procs.frontend(daemon), signal.SIGKILL)
+        os.kill(procs.engine(daemon), signal.SIGKILL)
         eventually(lambda: daemon.log().count("died") > deaths)
 
     with Daemon("pool 1") as daemon:
         daemon.configure("pool 1", "limit calls 5")
-        kill_frontend()
+        kill_engine()
         daemon.process.send_signal(signal.SIGHUP)
         with daemon.connect() as client:
             eventually(lambda: client.status()["limits"]["tool_calls"] == 5)
-        kill_frontend()
+        kill_engine()
         daemon.process.terminate()
         assert daemon.process.wait(PATIENCE) == 0 and not Path(daemon.path).exists()
 

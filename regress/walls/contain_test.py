@@ -96,19 +96,22 @@ def namespaces_no_stops_everything():
 
 
 @atf.case
-def frontend_is_confined():
-    ends = dict(drive("probe", ["seccomp"], "frontend"))
-    for probe, row in TABLE.items():
-        expected = {"SIGSYS", UNSUPPORTED.get(probe)} if row[-1] == "x" else {"succeeded"}
-        assert ends[probe] in expected, (probe, ends[probe])
+def engine_and_frontend_are_confined():
+    for process in "engine", "frontend":
+        ends = dict(drive("probe", ["seccomp"], process))
+        for probe, row in TABLE.items():
+            expected = {"SIGSYS", UNSUPPORTED.get(probe)} if row[-1] == "x" else {"succeeded"}
+            assert ends[probe] in expected, (process, probe, ends[probe])
 
 
 @atf.case
-def frontend_without_seccomp():
-    ends = dict(drive("probe", [], "frontend"))
-    assert ends["make_process"] == ends["open_socket"] == "succeeded"
-    for probe in TABLE.keys() - {"signal_process"}:
-        assert (ends[probe] in REFUSALS["landlock"]) == stops("landlock", probe), probe
+def engine_and_frontend_without_seccomp():
+    # The engine keeps the right to signal, since it ends executors.
+    for process, kept in ("engine", {"signal_process"}), ("frontend", set()):
+        ends = dict(drive("probe", [], process))
+        assert ends["make_process"] == ends["open_socket"] == "succeeded"
+        for probe in TABLE.keys() - kept:
+            assert (ends[probe] in REFUSALS["landlock"]) == stops("landlock", probe), probe
 
 
 @atf.case

@@ -48,7 +48,7 @@ def unprivileged(pid, filters):
 
 def bare(pid):
     """The walls of an executor that need no namespace."""
-    unprivileged(pid, filters=1)
+    unprivileged(pid, filters=2)
     assert procs.read(pid, "environ") == ""
     assert os.listdir(f"/proc/{pid}/fd") == ["3"]
     assert os.readlink(f"/proc/{pid}/fd/3").startswith("socket:")
@@ -106,24 +106,24 @@ def namespaces_no_keeps_the_rest():
 
 
 @atf.case
-def frontend_and_launcher_are_confined():
+def engine_and_launcher_are_confined():
     with daemon() as broker:
-        frontend, launcher = procs.frontend(broker), procs.launcher(broker)
-        unprivileged(frontend, filters=1)
-        unprivileged(launcher, filters=0)
+        engine, launcher = procs.engine(broker), procs.launcher(broker)
+        unprivileged(engine, filters=1)
+        unprivileged(launcher, filters=1)
         assert procs.read(launcher, "environ") == ""
         assert os.listdir(f"/proc/{launcher}/root") == []
 
-        # Its own user cannot look into the frontend, but can into the launcher.
-        user = int(procs.status(frontend)["Uid"].split()[0])
-        group = int(procs.status(frontend)["Gid"].split()[0])
-        for pid, readable in ((frontend, False), (launcher, True)):
+        # Its own user cannot look into the engine, but can into the launcher.
+        user = int(procs.status(engine)["Uid"].split()[0])
+        group = int(procs.status(engine)["Gid"].split()[0])
+        for pid, readable in ((engine, False), (launcher, True)):
             done = subprocess.run(["cat", f"/proc/{pid}/environ"], user=user, group=group)
             assert (done.returncode == 0) == readable
 
 
 def launch(request):
-    """Plays the frontend to a launcher of its own. Returns the first answer, if any."""
+    """Plays the engine to a launcher of its own. Returns the first answer, if any."""
     ours, theirs = socket.socketpair()
     ours.settimeout(PATIENCE)
     user = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}

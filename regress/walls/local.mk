@@ -22,16 +22,32 @@ regress_walls_liar_CFLAGS = $(WALLS_CFLAGS)
 regress_walls_liar_LDFLAGS = $(HARDENED_LINK) -static-pie
 regress_walls_liar_LDADD = common/libplain.a
 
-check_PROGRAMS += regress/walls/frontend
-regress_walls_frontend_SOURCES = regress/walls/frontend.c
-regress_walls_frontend_CPPFLAGS = $(brokerd_engine_engine_CPPFLAGS)
-regress_walls_frontend_LDFLAGS = $(WRAPPING) \
+check_PROGRAMS += regress/walls/mole
+regress_walls_mole_SOURCES = regress/walls/mole.c
+regress_walls_mole_CPPFLAGS = $(LIB_CPPFLAGS)
+regress_walls_mole_CFLAGS = $(WALLS_CFLAGS)
+regress_walls_mole_LDADD = common/libplain.a
+
+BREACHED_LINK = $(WRAPPING) \
 	-Wl,--wrap=main,--wrap=seccomp_load,--wrap=event_base_dispatch
-regress_walls_frontend_LDADD = regress/walls/libprobe.a \
+
+check_PROGRAMS += regress/walls/engine
+regress_walls_engine_SOURCES = regress/walls/breached.c
+regress_walls_engine_CPPFLAGS = $(LIB_CPPFLAGS) $(SECCOMP_CFLAGS)
+regress_walls_engine_LDFLAGS = $(BREACHED_LINK)
+regress_walls_engine_LDADD = regress/walls/libprobe.a \
 	$(brokerd_engine_engine_OBJECTS) $(brokerd_engine_engine_LDADD)
-regress_walls_frontend_DEPENDENCIES = regress/walls/libprobe.a \
+regress_walls_engine_DEPENDENCIES = regress/walls/libprobe.a \
 	brokerd/engine/engine$(EXEEXT)
 
+check_PROGRAMS += regress/walls/frontend
+regress_walls_frontend_SOURCES = regress/walls/breached.c
+regress_walls_frontend_CPPFLAGS = $(LIB_CPPFLAGS) $(SECCOMP_CFLAGS)
+regress_walls_frontend_LDFLAGS = $(BREACHED_LINK)
+regress_walls_frontend_LDADD = regress/walls/libprobe.a \
+	$(brokerd_frontend_frontend_OBJECTS) $(brokerd_frontend_frontend_LDADD)
+regress_walls_frontend_DEPENDENCIES = regress/walls/libprobe.a \
+	brokerd/frontend/frontend$(EXEEXT)
 
 ANALYZED = $(filter %.c,$(brokerd_brokerd_SOURCES) $(executor_executor_SOURCES) \
 	$(LIB_FILES) $(ENGINE_FILES) $(launcher_launcher_SOURCES) $(common_libcommon_a_SOURCES))

@@ -9,7 +9,7 @@ from manual import SRCDIR, TEXT, allowed_calls
 
 @atf.case
 def calls_are_those_of_the_filters():
-    filters = {"executor": "executor/mkfilter.c", "frontend": "brokerd/engine/sandbox.c"}
+    filters = {"executor": "executor/mkfilter.c"}
     for process, file in filters.items():
         source = (SRCDIR / file).read_text()
         source = re.sub(r"#ifdef __SANITIZE_ADDRESS__.*?#endif", "", source, flags=re.S)

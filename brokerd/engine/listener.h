@@ -1,0 +1,12 @@
+#ifndef LISTENER_H
+#define LISTENER_H
+
+#include "imsg.h"
+
+/* A configuration's sockets are staged, and take effect at the commit. */
+int listener_stage(struct imsg *imsg);
+void listener_unstage(void);
+void listener_commit(void);
+void listener_enable(int on);
+
+#endif

@@ -1,0 +1,6 @@
+#ifndef SANDBOX_H
+#define SANDBOX_H
+
+void sandbox_frontend(void);
+
+#endif
