@@ -66,15 +66,16 @@ CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/chain.c \
 	brokerd/ctl/redirect.h brokerd/ctl/rehearse.c brokerd/ctl/rehearse.h \
 	brokerd/ctl/rejudge.c brokerd/ctl/rejudge.h brokerd/ctl/replay.c \
 	brokerd/ctl/replay.h brokerd/ctl/ruling.c brokerd/ctl/ruling.h \
-	brokerd/ctl/run.c brokerd/ctl/run.h brokerd/ctl/show.c \
-	brokerd/ctl/show.h brokerd/ctl/signature.c brokerd/ctl/signature.h \
-	brokerd/ctl/source.c brokerd/ctl/source.h brokerd/ctl/stage.c \
-	brokerd/ctl/stage.h brokerd/ctl/story.c brokerd/ctl/story.h \
-	brokerd/ctl/table.c brokerd/ctl/table.h brokerd/ctl/tape.c \
-	brokerd/ctl/tape.h brokerd/ctl/terminal.c brokerd/ctl/terminal.h \
-	brokerd/ctl/text.c brokerd/ctl/text.h brokerd/ctl/tool.c \
-	brokerd/ctl/tool.h brokerd/ctl/trace.c brokerd/ctl/trace.h \
-	brokerd/ctl/verify.c brokerd/ctl/verify.h
+	brokerd/ctl/run.c brokerd/ctl/run.h brokerd/ctl/scratch.c \
+	brokerd/ctl/scratch.h brokerd/ctl/show.c brokerd/ctl/show.h \
+	brokerd/ctl/signature.c brokerd/ctl/signature.h brokerd/ctl/source.c \
+	brokerd/ctl/source.h brokerd/ctl/stage.c brokerd/ctl/stage.h \
+	brokerd/ctl/story.c brokerd/ctl/story.h brokerd/ctl/table.c \
+	brokerd/ctl/table.h brokerd/ctl/tape.c brokerd/ctl/tape.h \
+	brokerd/ctl/terminal.c brokerd/ctl/terminal.h brokerd/ctl/text.c \
+	brokerd/ctl/text.h brokerd/ctl/tool.c brokerd/ctl/tool.h \
+	brokerd/ctl/trace.c brokerd/ctl/trace.h brokerd/ctl/verify.c \
+	brokerd/ctl/verify.h
 
 ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/answer.c brokerd/engine/answer.h \
@@ -204,5 +205,5 @@ UNSPLIT_FILES = brokerd/conn.h brokerd/envelope.c brokerd/frontend.h \
 
 dist_man_MANS += brokerd/brokerd-mcp.7 brokerd/brokerd-security.7 \
 	brokerd/brokerd.8 brokerd/ctl/brokerctl.8 \
-	brokerd/engine/brokerd-programs.7 brokerd/engine/brokerd-protocol.7 \
-	brokerd/parent/brokerd.conf.5
+	brokerd/engine/brokerd-audit.7 brokerd/engine/brokerd-programs.7 \
+	brokerd/engine/brokerd-protocol.7 brokerd/parent/brokerd.conf.5

@@ -171,9 +171,9 @@ ask_summary(struct buf *table, struct span description)
 }
 
 static void
-ask_tools_table(struct buf *table, struct span result)
+ask_servers(struct buf *table, struct span servers)
 {
-	struct span servers = scan_get(result, "servers"), server, tools, tool;
+	struct span server, tools, tool;
 	struct buf name = { 0 }, line = { 0 };
 	int pad;
 
@@ -193,10 +193,27 @@ ask_tools_table(struct buf *table, struct span result)
 			table_end_row(table);
 		}
 	}
-	if (buf_len(table) == 0)
-		buf_puts(table, "no tool servers are configured\n");
 	buf_free(&name);
 	buf_free(&line);
+}
+
+static void
+ask_tools_table(struct buf *table, struct span result)
+{
+	struct span commands = scan_get(result, "commands"), tool;
+
+	ask_servers(table, scan_get(result, "servers"));
+	ask_servers(table, scan_get(result, "programs"));
+	if (commands.p != NULL)
+		buf_puts(table, "commands:\n");
+	while (scan_next(&commands, NULL, &tool)) {
+		buf_puts(table, "  ");
+		table_cell(table, -33, scan_get(tool, "name"));
+		ask_summary(table, scan_get(tool, "description"));
+		table_end_row(table);
+	}
+	if (buf_len(table) == 0)
+		buf_puts(table, "no tool servers are configured\n");
 }
 
 static int

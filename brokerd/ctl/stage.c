@@ -1,7 +1,5 @@
 /* brokerctl replay: gives a run the limits, store and tools that it had. */
 
-#include <sys/param.h>
-
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
@@ -9,13 +7,13 @@
 #include <unistd.h>
 
 #include "scan.h"
+#include "scratch.h"
 #include "source.h"
 #include "stage.h"
 #include "text.h"
 #include "writer.h"
 
 #define SESSION "replay"
-#define CALLS_MOST 1000000000
 
 /* clang-format off */
 static const struct {
@@ -35,6 +33,7 @@ stage_spawn(struct link *link, const struct tape *tape,
 {
 	struct span recorded = scan_get(tape->run, "limits");
 	struct buf lines[nitems(limits) + 1] = { 0 };
+	const char *programs = scratch_make(text_held(&tape->others));
 	struct options options = { 0 };
 	uint64_t value;
 	size_t i;
@@ -44,10 +43,11 @@ stage_spawn(struct link *link, const struct tape *tape,
 		    0)
 			buf_printf(&lines[i], "limit %s %" PRIu64 "%s",
 			    limits[i].name, value, limits[i].unit);
-	/* Calls that were blocked or resumed count here, so all must fit. */
-	buf_printf(&lines[i], "limit calls %" PRIu64,
-	    MIN(tape->ncalls + 1, CALLS_MOST));
+	if (programs != NULL)
+		buf_printf(&lines[i], "programs directory \"%s\"", programs);
 
+	/* The record bounds the calls, and blocked ones count here too. */
+	options_append(&options.lines, "limit calls 1000000000");
 	options_append(&options.lines, "limit message 64M");
 	options_append(&options.lines, "limit store 1G");
 	options_append(&options.lines, "limit client-store 1G");
@@ -60,6 +60,10 @@ stage_spawn(struct link *link, const struct tape *tape,
 	for (i = 0; i < nitems(lines); i++)
 		buf_free(&lines[i]);
 	free(options.lines.word);
+
+	/* Once it answers, it has read its configuration. */
+	(void)link_ask(link, "status", SPAN("{}"));
+	scratch_remove();
 }
 
 static void

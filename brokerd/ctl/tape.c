@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "ctl.h"
+#include "programs_proto.h"
 #include "scan.h"
 #include "tape.h"
 #include "text.h"
@@ -174,6 +174,12 @@ tape_add_outcome(struct tape *tape, struct span record)
 	call = RB_FIND(tape_numbers, &tape->by_number, &wanted);
 	if (call == NULL || call->turn != 0)
 		return;
+	/* The private brokerd answers these itself, with the program's text. */
+	if (scan_equals(call->server, PROGRAMS_PROVIDER) && m[1].p == NULL &&
+	    m[2].p == NULL) {
+		call->taken = 1;
+		return;
+	}
 	call->result = tape_keep(m[1]);
 	call->error = tape_keep(m[2]);
 	tape->noutcomes++;
