@@ -101,7 +101,6 @@ inventory_add(struct inventory *inventory, struct policy_tool tool)
 	inventory->ntools++;
 }
 
-/* The server is absent for a stored program. */
 static void
 inventory_add_definitions(struct inventory *inventory, struct span server,
     struct span definitions, enum policy_origin origin)
@@ -113,7 +112,7 @@ inventory_add_definitions(struct inventory *inventory, struct span server,
 	while (scan_next(&definitions, NULL, &definition)) {
 		name = (struct buf){ 0 };
 		scan_text(server, &name);
-		buf_puts(&name, server.p != NULL ? "." : "");
+		buf_puts(&name, ".");
 		scan_text(scan_get(definition, "name"), &name);
 		hint = scan_get(scan_get(definition, "annotations"),
 		    "readOnlyHint");
@@ -158,7 +157,7 @@ inventory_ask(struct inventory *inventory, const struct config *config)
 		inventory_add_server(inventory, item);
 	list = scan_get(result, "programs");
 	while (scan_next(&list, NULL, &item))
-		inventory_add_definitions(inventory, (struct span){ NULL, 0 },
+		inventory_add_definitions(inventory, scan_get(item, "name"),
 		    scan_get(item, "tools"), POLICY_OF_PROGRAM);
 	(void)link_close(&link);
 }
