@@ -21,10 +21,12 @@
 #include "listener.h"
 #include "log.h"
 #include "pool.h"
+#include "programs.h"
 #include "run.h"
 #include "sandbox.h"
 #include "server.h"
 #include "server_proto.h"
+#include "zone.h"
 
 #define PARENT_MESSAGE_MAX (8 * CONFIG_FILE_MAX)
 
@@ -68,6 +70,7 @@ static void
 main_unstage(void)
 {
 	listener_unstage();
+	programs_unstage();
 	if (next.audit != -1)
 		close(next.audit);
 	if (next.policy != NULL)
@@ -93,6 +96,14 @@ main_on_policy(void *arg, struct imsg *imsg)
 {
 	if (next.config != NULL &&
 	    (next.policy = policy_load(imsg->data)) == NULL)
+		main_unstage();
+	return (0);
+}
+
+static int
+main_on_programs(void *arg, struct imsg *imsg)
+{
+	if (next.config != NULL && programs_stage(imsg->data) == -1)
 		main_unstage();
 	return (0);
 }
@@ -145,6 +156,8 @@ main_on_commit(void *arg, struct imsg *imsg)
 	else
 		main_unstage();
 	server_commit();
+	if (whole)
+		programs_commit();
 	channel_send(&engine_parent,
 	    whole ? IMSG_COMMITTED : IMSG_NOT_COMMITTED, imsg->hdr.id, -1, NULL,
 	    0);
@@ -207,6 +220,8 @@ static const struct imsg_rule rules[] = {
 	{ IMSG_APPROVED, 0,	sizeof(uint32_t), approval_on_command },
 	{ IMSG_LISTENER, 0,	UP_TO_LIMIT,	main_on_listener },
 	{ IMSG_AUDIT,	 0,	UP_TO_LIMIT,	main_on_audit },
+	{ IMSG_PROGRAMS, 0,	UP_TO_LIMIT,	main_on_programs },
+	{ IMSG_ZONE,	 0,	UP_TO_LIMIT,	zone_on_file },
 	{ IMSG_REOPEN,	 0,	UP_TO_LIMIT,	audit_on_reopen },
 	{ IMSG_SEAL,	 0,	UP_TO_LIMIT,	audit_seal_on_answer },
 	{ IMSG_FRONTEND, 0,	0,		main_on_frontend },

@@ -31,6 +31,7 @@ enum {
 	/* Parent to engine alone. */
 	IMSG_AUDIT,    /* struct audit_target; the file */
 	IMSG_POLICY,   /* its blob */
+	IMSG_PROGRAMS, /* see programs_proto.h */
 	IMSG_LAUNCHER, /* a socket to a new launcher */
 	IMSG_FRONTEND, /* id: names its life; a socket to a new frontend */
 	IMSG_RELOADED, /* what was wrong, or nothing */

@@ -24,6 +24,7 @@
 #include "servers.h"
 #include "service.h"
 #include "setup.h"
+#include "zone.h"
 
 #define STOP_PATIENCE_MS 10000
 #define ENGINE_MESSAGE_MAX ((64 << 20) + CONFIG_PATH_MAX) /* a question */
@@ -274,6 +275,7 @@ static const struct imsg_rule rules[] = {
 	{ IMSG_RELOAD,		0, 0,		parent_on_reload },
 	{ IMSG_FRONTEND_LOST,	0, 0,		frontend_on_lost },
 	{ IMSG_SEAL,		0, sizeof(struct audit_seal), seal_on_request },
+	{ IMSG_ZONE,		0, ZONE_NAME_MAX, zone_on_request },
 	{ IMSG_REOPEN,		0, 0,		audit_file_on_reopen },
 	{ IMSG_APPROVER_START, 0, UP_TO_LIMIT,	parent_on_approver },
 	{ IMSG_APPROVER_STOP, 0, 0,		approver_on_stop },

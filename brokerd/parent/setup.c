@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "log.h"
+#include "programs.h"
 #include "servers.h"
 #include "setup.h"
 #include "tls.h"
@@ -73,6 +74,8 @@ setup_read(const struct config_source *source)
 			&setup->listeners[i].key) == -1)
 			goto fail;
 	}
+	if (programs_read(setup->config, &setup->programs) == -1)
+		goto fail;
 	if (servers_load(setup->config, source->file) == 0)
 		return (setup);
 fail:
@@ -265,6 +268,8 @@ setup_send_engine(const struct setup *setup, struct channel *engine)
 		channel_send(engine, IMSG_POLICY, 0, -1, buf_peek(&policy).p,
 		    buf_len(&policy));
 	buf_free(&policy);
+	channel_send(engine, IMSG_PROGRAMS, 0, -1, buf_peek(&setup->programs).p,
+	    buf_len(&setup->programs));
 	for (i = 0; i < setup->config->nlisteners; i++)
 		if (setup->config->listeners[i].port == -1)
 			setup_send_listener(setup, i, engine);
@@ -313,6 +318,7 @@ setup_free(struct setup *setup)
 		buf_free(&setup->listeners[i].key);
 		buf_free(&setup->listeners[i].certificates);
 	}
+	buf_free(&setup->programs);
 	audit_file_free(&setup->audit);
 	free(setup->config);
 	free(setup);

@@ -8,6 +8,7 @@
 /* A configuration, with all that it names. */
 struct setup {
 	struct config *config;
+	struct buf programs;
 	struct audit_setup audit;
 	struct {
 		int fd;

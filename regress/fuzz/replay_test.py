@@ -22,7 +22,7 @@ def parent_and_shared_parsers():
 
 @atf.case
 def guest_parsers():
-    replay("guest", "json", "csv", "date", "number", "zone")
+    replay("guest", "json", "csv", "date", "number", "schema", "search", "zone")
 
 
 atf.main()
