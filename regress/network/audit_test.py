@@ -141,8 +141,8 @@ def each_start_has_its_own_sequence_after_a_torn_line():
     Path("audit.log").write_text(torn := '{"v":1,"time":"20')
     with Daemon("pool 1", AUDIT) as daemon:
         assert daemon.connect().value("return 1") == 1
-        os.kill(old := procs.frontend(daemon), signal.SIGKILL)
-        procs.frontend(daemon, but=old)
+        os.kill(old := procs.engine(daemon), signal.SIGKILL)
+        procs.engine(daemon, but=old)
         assert daemon.connect().value("return 2") == 2
     first, _, rest = Path("audit.log").read_text().partition("\n")
     Path("audit.log").write_text(rest)
