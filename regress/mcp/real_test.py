@@ -49,7 +49,7 @@ def drive(*args):
     assert seen["tools"] == ["execute", "search_tools"] and "m.echo" in seen["search"]
     assert seen["failure"]["isError"]
     assert re.search("oops.*so far", seen["failure"]["content"][0]["text"], re.DOTALL)
-    assert seen["image"] == {"type": "image", "mimeType": "image/png", "data": "QQ=="}
+    assert seen["image"] == {"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgoA"}
     assert seen["together"] == ["1", "2", "3"] and seen["cancel"] == "cancelled"
 
 
