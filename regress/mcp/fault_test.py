@@ -227,8 +227,8 @@ def new_frontend_gets_new_servers():
     with daemon({"m": mock()}, ALLOW) as broker:
         with broker.connect() as client:
             before = pid_of(client)
-        os.kill(old := procs.frontend(broker), signal.SIGKILL)
-        procs.frontend(broker, but=old)
+        os.kill(old := procs.engine(broker), signal.SIGKILL)
+        procs.engine(broker, but=old)
         with broker.connect() as client:
             assert pid_of(client) != before and gone([before])
 
