@@ -82,19 +82,19 @@ ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/approval.c brokerd/engine/approval.h \
 	brokerd/engine/audit.c brokerd/engine/audit.h \
 	brokerd/engine/audit_chain.c brokerd/engine/audit_chain.h \
-	brokerd/engine/audit_old.h brokerd/engine/audit_queue.c \
-	brokerd/engine/audit_queue.h brokerd/engine/audit_rate.c \
-	brokerd/engine/audit_rate.h brokerd/engine/audit_seal.c \
-	brokerd/engine/audit_seal.h brokerd/engine/call.c \
-	brokerd/engine/call.h brokerd/engine/client.c brokerd/engine/client.h \
-	brokerd/engine/conn.c brokerd/engine/conn.h brokerd/engine/deadline.c \
-	brokerd/engine/deadline.h brokerd/engine/drain.c \
-	brokerd/engine/drain.h brokerd/engine/engine.c brokerd/engine/engine.h \
-	brokerd/engine/flow.c brokerd/engine/flow.h brokerd/engine/framing.c \
-	brokerd/engine/framing.h brokerd/engine/gate.c brokerd/engine/gate.h \
-	brokerd/engine/job.c brokerd/engine/job.h brokerd/engine/journal.c \
-	brokerd/engine/journal.h brokerd/engine/knock.c brokerd/engine/knock.h \
-	brokerd/engine/link.c brokerd/engine/link.h brokerd/engine/listener.c \
+	brokerd/engine/audit_queue.c brokerd/engine/audit_queue.h \
+	brokerd/engine/audit_rate.c brokerd/engine/audit_rate.h \
+	brokerd/engine/audit_seal.c brokerd/engine/audit_seal.h \
+	brokerd/engine/call.c brokerd/engine/call.h brokerd/engine/client.c \
+	brokerd/engine/client.h brokerd/engine/conn.c brokerd/engine/conn.h \
+	brokerd/engine/deadline.c brokerd/engine/deadline.h \
+	brokerd/engine/drain.c brokerd/engine/drain.h brokerd/engine/engine.c \
+	brokerd/engine/engine.h brokerd/engine/flow.c brokerd/engine/flow.h \
+	brokerd/engine/framing.c brokerd/engine/framing.h \
+	brokerd/engine/gate.c brokerd/engine/gate.h brokerd/engine/job.c \
+	brokerd/engine/job.h brokerd/engine/journal.c brokerd/engine/journal.h \
+	brokerd/engine/knock.c brokerd/engine/knock.h brokerd/engine/link.c \
+	brokerd/engine/link.h brokerd/engine/listener.c \
 	brokerd/engine/listener.h brokerd/engine/listing.c \
 	brokerd/engine/listing.h brokerd/engine/main.c brokerd/engine/method.c \
 	brokerd/engine/method.h brokerd/engine/metrics.c \

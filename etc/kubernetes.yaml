@@ -10,6 +10,10 @@ data:
     listen on 0.0.0.0 port 8743 \
         tls certificate "/etc/brokerd/tls.crt" key "/etc/brokerd/tls.key"
     client "default" token file "/etc/brokerd/token"
+    # The node's log collector takes the audit log from standard output.  To
+    # seal it, add the secret below, and here: key "/etc/brokerd/audit.key"
+    audit file "/dev/stdout"
+    limit audit 60M per 1m
     # The kubelet may kill the whole container when it passes its memory limit,
     # so all the runs together must fit below that.
     limit executors 48
@@ -77,6 +81,7 @@ spec:
               - configMap: {name: brokerd}
               - secret: {name: brokerd-token}
               - secret: {name: brokerd-tls}
+              # - secret: {name: brokerd-audit}
         - name: run
           emptyDir: {medium: Memory}
 ---

@@ -24,7 +24,9 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/ctl/build_test.sh \
 	regress/network/audit_test.py regress/network/clients_test.py \
 	regress/network/http_test.py regress/network/policy_test.py \
 	regress/network/signal_test.py regress/network/tls_test.py \
-	regress/network/websocket_test.py regress/session/approval_test.py \
+	regress/network/websocket_test.py regress/record/log_test.py \
+	regress/record/story_test.py regress/record/tenant_test.py \
+	regress/record/verify_test.py regress/session/approval_test.py \
 	regress/session/resume_test.py regress/session/session_test.py \
 	regress/trial/trial_test.py regress/walls/contain_test.py \
 	regress/walls/liar_test.py regress/walls/live_test.py \
@@ -55,7 +57,8 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/mcp/package-lock.json regress/mcp/package.json \
 	regress/mcp/streamable.py regress/network/package-lock.json \
 	regress/network/package.json regress/network/vscode_client.js \
-	regress/network/ws_client.js regress/run regress/tools \
+	regress/network/ws_client.js regress/record/ledger.py \
+	regress/record/released.jsonl regress/run regress/tools \
 	regress/trial/facts.py regress/trial/kit.py \
 	regress/trial/measure_set.py regress/trial/practice_set.py \
 	regress/trial/queries.tsv regress/trial/search.py \

@@ -200,15 +200,19 @@ ask_servers(struct buf *table, struct span servers)
 static void
 ask_tools_table(struct buf *table, struct span result)
 {
-	struct span commands = scan_get(result, "commands"), tool;
+	struct span commands = scan_get(result, "commands");
+	struct span command, tools, tool;
 
 	ask_servers(table, scan_get(result, "servers"));
 	ask_servers(table, scan_get(result, "programs"));
 	if (commands.p != NULL)
 		buf_puts(table, "commands:\n");
-	while (scan_next(&commands, NULL, &tool)) {
+	while (scan_next(&commands, NULL, &command)) {
+		tools = scan_get(command, "tools");
+		if (!scan_next(&tools, NULL, &tool))
+			tool = SPAN("{}");
 		buf_puts(table, "  ");
-		table_cell(table, -33, scan_get(tool, "name"));
+		table_cell(table, -33, scan_get(command, "name"));
 		ask_summary(table, scan_get(tool, "description"));
 		table_end_row(table);
 	}

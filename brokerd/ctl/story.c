@@ -19,7 +19,7 @@ story_say(struct buf *out, struct span record, const char *before,
 	struct span value = scan_get(record, name);
 	struct buf line = { 0 };
 
-	if (scan_is_given(value))
+	if (scan_is_given(value) && !scan_equals(value, ""))
 		buf_printf(out, "%s%s%s", before, text_line(&line, value),
 		    after);
 	buf_free(&line);

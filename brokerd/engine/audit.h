@@ -63,6 +63,4 @@ int audit_stop(void);
 /* The function may write records just before that of the stop. */
 void audit_on_stop(void (*function)(void));
 
-#include "audit_old.h"
-
 #endif

@@ -5,20 +5,23 @@
 FROM debian:bookworm-slim AS build
 RUN apt-get update && apt-get install -y --no-install-recommends \
     autoconf automake bison gcc libc6-dev make pkg-config \
-    libbsd-dev libevent-dev libjson-c-dev liblua5.4-dev libpcre2-dev \
-    libseccomp-dev libssl-dev libutf8proc-dev libwslay-dev
+    libbsd-dev libcurl4-openssl-dev libevent-dev libjson-c-dev \
+    liblua5.4-dev libpcre2-dev libseccomp-dev libssl-dev libutf8proc-dev \
+    libwslay-dev libyaml-dev
 COPY . /src
 RUN cd /src && autoreconf -i && mkdir /build && cd /build && \
     /src/configure --sysconfdir=/etc && make install-strip DESTDIR=/stage
 
 FROM debian:bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends \
-    libbsd0 libevent-2.1-7 libevent-openssl-2.1-7 libjson-c5 libseccomp2 \
-    libssl3 libwslay1 && rm -rf /var/lib/apt/lists/*
+    ca-certificates libbsd0 libcurl4 libevent-2.1-7 libevent-core-2.1-7 \
+    libevent-openssl-2.1-7 libjson-c5 libseccomp2 libssl3 libwslay1 \
+    libyaml-0-2 tzdata && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 8700 --user-group --home-dir /nonexistent \
     --shell /usr/sbin/nologin _brokerd && \
     install -d -o _brokerd -g _brokerd /run/brokerd
 COPY --from=build /stage/usr/local/bin /usr/local/bin
+# The helper programs: engine, frontend, adapter, launcher and executor.
 COPY --from=build /stage/usr/local/libexec /usr/local/libexec
 COPY etc/docker/brokerd.conf /etc/brokerd.conf
 USER 8700:8700

@@ -72,6 +72,10 @@ exit_status_tells_whose_fault_body() {
 	echo 'print(1)' >program.lua
 	atf_check -s exit:2 -e 'match:No space' \
 	    -x 'brokerctl run program.lua >/dev/full'
+	echo 'tools.t()' >program.lua
+	atf_check -s exit:2 -e 'match:standard output is closed' \
+	    -x 'brokerctl run -t "t=touch ran; echo 1" program.lua >&-'
+	atf_check test ! -e ran
 }
 
 atf_test_case usage_errors_name_the_cause
