@@ -23,6 +23,7 @@
 #include "session.h"
 #include "store.h"
 #include "trail.h"
+#include "zone.h"
 
 /* Most runs end sooner, and never wake the watchdog; rlimits hold meanwhile. */
 #define WATCH_AFTER_MS 10
@@ -248,6 +249,7 @@ static const struct imsg_rule rules[] = {
 	{ IMSG_STORE_SET,  EXEC_RUNNING, UP_TO_LIMIT,	   store_on_set },
 	{ IMSG_STORE_KEYS, EXEC_RUNNING, 0,		   store_on_keys },
 	{ IMSG_SHAPE,	   EXEC_RUNNING, KEYED(SHAPE_MAX), store_on_shape },
+	{ IMSG_ZONE,	   EXEC_RUNNING, ZONE_NAME_MAX,	   zone_on_question },
 	{ IMSG_RESULT,	   EXEC_RUNNING, UP_TO_LIMIT,	   run_on_result },
 	{ IMSG_RAISED,	   EXEC_RUNNING, UP_TO_LIMIT,	   run_on_raised },
 	{ IMSG_NO_MEMORY,  EXEC_RUNNING, 0,		   run_on_no_memory },

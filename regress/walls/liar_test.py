@@ -23,6 +23,7 @@ TYPES = {name: n for n, name in enumerate(re.findall(r"^\tIMSG_(\w+)", ENUM, re.
 EVERY_TYPE = [*range(TYPES["PRIVATE"] + 16), 0xFFFF]
 OF_A_RUN = ["OUTPUT", "DROPPED", "CALL", "LIST", "WITHDRAW", "RESULT", "RAISED", "NO_MEMORY"]
 OF_A_RUN += ["CALL_RAW", "CALL_ITEMS", "NOTE", "SHAPE", "STORE_GET", "STORE_SET", "STORE_KEYS"]
+OF_A_RUN += ["ZONE"]
 
 NOT_COMPACT_JSON = [
     b'{"a":\n1}',
