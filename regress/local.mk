@@ -15,6 +15,7 @@ WRAPPING = $(AM_LDFLAGS) -fno-lto
 check_PROGRAMS += $(C_TESTS)
 
 include regress/unit/local.mk
+include regress/record/local.mk
 include regress/walls/local.mk
 include regress/faults/local.mk
 include regress/fuzz/local.mk
