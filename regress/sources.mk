@@ -37,7 +37,8 @@ MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/silence_test.py \
 	regress/mcp/face_test.py regress/mcp/fault_test.py \
 	regress/mcp/file_test.py regress/mcp/http_test.py \
 	regress/mcp/question_test.py regress/mcp/real_test.py \
-	regress/mcp/server_test.py regress/mcp/session_test.py
+	regress/mcp/server_test.py regress/mcp/session_test.py \
+	regress/trial/mcp_session_test.py
 
 TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/bench/daemon.py regress/bench/decode.lua \
@@ -63,5 +64,9 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/trial/measure_set.py regress/trial/practice_set.py \
 	regress/trial/queries.tsv regress/trial/search.py \
 	regress/trial/session.py regress/trial/session_set.py \
-	regress/trial/trial.py regress/trial/worlds.py regress/walls/analyze \
-	regress/walls/coverage regress/walls/explained regress/walls/manual.py
+	regress/trial/sessions/commits.lua regress/trial/sessions/events.lua \
+	regress/trial/sessions/latency.lua \
+	regress/trial/sessions/reminders.lua \
+	regress/trial/sessions/takings.lua regress/trial/trial.py \
+	regress/trial/worlds.py regress/walls/analyze regress/walls/coverage \
+	regress/walls/explained regress/walls/manual.py

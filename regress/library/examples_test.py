@@ -85,7 +85,7 @@ def describe_phrases_run():
     with Inline() as client:
         text = re.sub(r"```.*?```", "", prompt(client), flags=re.S)
         text = text.replace("call_tool(...)", "").replace('"day"|"week"|"month"|"year"', '"day"')
-        text = text.replace("format?, zone?", "format, zone").replace("Asia/Tokyo", "+09:00")
+        text = text.replace("format?, zone?", "format, zone")
         module, ran = "", 0
         pattern = r"(?<![\w\[])(s:|\w+\.)?([a-z_]+(?:/[a-z_]+)*)(\((?:[^()]|\([^()]*\))*\))?"
         for prefix, names, arguments in re.findall(pattern, text):

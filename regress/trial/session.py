@@ -54,6 +54,9 @@ def tool_server(mocks: Mocks) -> Iterator[str]:
     """Serves the mocks by MCP on loopback, and gives the URL."""
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
         def do_POST(self) -> None:
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             body = b""

@@ -33,10 +33,10 @@ class Office:
         if self.used[what] > 1:
             raise ToolError(f"410 {what} was already downloaded")
 
-    def download_statement(self) -> str:
-        """Download the bank statement as CSV. The link works one time only."""
-        self.once("the statement")
-        rows = [f"{day:%d.%m.%Y};{branch};{german(cents)}" for day, branch, cents in STATEMENT]
+    def download_takings(self) -> str:
+        """Download the shops' takings as CSV. The link works one time only."""
+        self.once("the file")
+        rows = [f"{day:%d.%m.%Y};{branch};{german(cents)}" for day, branch, cents in TAKINGS]
         return "\r\n".join(["Datum;Filiale;Betrag", *rows])
 
     def drain_events(self) -> list[Row]:
@@ -79,7 +79,7 @@ class Office:
     def tools(self) -> dict[str, Tool]:
         member = {"member_id": "integer"}
         takes: dict[Callable[..., Any], Row] = {
-            self.download_statement: {},
+            self.download_takings: {},
             self.drain_events: {},
             self.list_members: {"start_cursor?": "string"},
             self.send_reminder: member,
@@ -115,7 +115,7 @@ def p95(numbers: list[int]) -> float:
     return rounded(statistics.quantiles(numbers, n=20, method="inclusive")[-1], 2)
 
 
-STATEMENT = [
+TAKINGS = [
     (some_time(60), rng.choice(["Bonn", "Kiel", "Ulm"]), rng.randrange(-90000, 900000))
     for _ in range(121)
 ]
@@ -138,14 +138,14 @@ LATENCY = {
     for host in ["ams1", "fra1", "nyc1", "sfo1", "sfo2"]
 }
 NEW_YORK = [(who, at.astimezone(ZoneInfo("America/New_York"))) for who, at in COMMITS]
-BY_BRANCH = groups((branch, cents / 100) for _, branch, cents in STATEMENT)
+BY_BRANCH = groups((branch, cents / 100) for _, branch, cents in TAKINGS)
 
 TASKS = {
-    "statement": Conversation(
+    "takings": Conversation(
         [
             (
-                "What is the sum of the bank statement? Write it as 12,345.60.",
-                f"{sum(cents for _, _, cents in STATEMENT) / 100:,.2f}",
+                "What is the sum of the shops' takings? Write it as 12,345.60.",
+                f"{sum(cents for _, _, cents in TAKINGS) / 100:,.2f}",
             ),
             (
                 "And the median amount for each branch, as an object?",
@@ -153,7 +153,7 @@ TASKS = {
             ),
             (
                 "How many entries fall on a Sunday?",
-                sum(day.weekday() == 6 for day, _, _ in STATEMENT),
+                sum(day.weekday() == 6 for day, _, _ in TAKINGS),
             ),
         ]
     ),
