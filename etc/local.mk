@@ -1,3 +1,3 @@
 include etc/sources.mk
 
-dist_man_MANS += etc/brokerd-deploy.7
+dist_man_MANS += etc/brokerd-deploy.7 etc/clients/brokerd-clients.7

@@ -229,10 +229,12 @@ static void
 call_record_unjudged(struct call *call)
 {
 	struct record_call record = { .verdict = "block",
+		.unjudged = 1,
 		.reason = "it ended before it could be judged" };
 
 	if (call->stage == STAGE_IN_LINE || call->stage == STAGE_ASKING) {
 		record.verdict = "ask";
+		record.unjudged = 0;
 		record.reason = "it ended before it was approved";
 	}
 	(void)call_record(call, &record, NULL);

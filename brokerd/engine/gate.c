@@ -72,8 +72,9 @@ gate_record(struct call *call, struct record_call *record,
 static struct record_call
 gate_ruling(const struct policy_verdict *verdict)
 {
-	if (verdict == NULL)
-		return ((struct record_call){ .verdict = "block" });
+	if (verdict == NULL || verdict->cause == POLICY_UNLISTED)
+		return (
+		    (struct record_call){ .verdict = "block", .unjudged = 1 });
 	return ((
 	    struct record_call){ .verdict = policy_action_name(verdict->action),
 	    .file = verdict->file,
@@ -99,8 +100,6 @@ gate_refuse(struct call *call, const struct policy_verdict *verdict,
 	struct record_call record = gate_ruling(verdict);
 	struct run *run = call->run;
 
-	if (verdict != NULL && verdict->action == POLICY_PASS)
-		record = gate_ruling(NULL);
 	record.reason = message;
 	call_write_error(&call->refusal, ERROR_DENIED, message, reason);
 	gate_record(call, &record, gate_send_refusal);
