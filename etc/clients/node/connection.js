@@ -1,5 +1,7 @@
 // JSON-RPC on one connection: our requests, and the calls and questions of their runs.
 
+import { Closed } from "./transport.js";
+
 const TOOL_FAILED = -32000;
 const TOO_LARGE = -32007;
 
@@ -15,6 +17,7 @@ export class Connection {
   #messageBytes = 4096;
   #runs = 1;
   #lastId = 0;
+  #checking = 0;
   #open = new Map();
 
   // "changed" is called when a request ends, and when the connection does.
@@ -28,12 +31,39 @@ export class Connection {
   async learnLimits() {
     const { result, error } = await this.ask({ method: "status", params: {} });
     if (error) throw new Error(error.message);
+    if (result.draining) {
+      this.#runs = 0;
+      throw new Error("brokerd is draining");
+    }
     this.#messageBytes = result.limits.message_bytes;
     this.#runs = result.limits.runs;
   }
 
   get hasRoom() {
-    return this.alive && this.#open.size < this.#runs;
+    return this.alive && this.#open.size + this.#checking < this.#runs;
+  }
+
+  // Before a run: one sent on a dying connection could not be tried again.
+  async check() {
+    this.#checking++;
+    try {
+      await this.learnLimits();
+    } catch (fault) {
+      this.#checking--;
+      this.changed();
+      throw fault;
+    }
+  }
+
+  // Takes the place that check() has kept.
+  askChecked(request) {
+    this.#checking--;
+    try {
+      request.signal?.throwIfAborted();
+      return this.ask(request);
+    } finally {
+      this.changed();
+    }
   }
 
   // A message above the limit would cost the connection, and every run on it.
@@ -49,6 +79,7 @@ export class Connection {
   // if the signal has made the caller stop waiting.
   ask(request) {
     const { method, params, signal } = request;
+    if (!this.alive) throw new Closed(true);
     const id = ++this.#lastId;
     let text;
     try {

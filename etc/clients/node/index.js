@@ -76,8 +76,9 @@ export class Client {
       if ((connection = this.#connections.find((each) => each.hasRoom))) break;
       await this.#awaitRoom(request.signal);
     }
+    await connection.check();
     try {
-      return await connection.ask(request);
+      return await connection.askChecked(request);
     } catch (fault) {
       const mayHaveRun = fault instanceof Closed && !fault.nothingStarted;
       if (mayHaveRun && request.method === "execute") return LOST;

@@ -7,7 +7,7 @@ import re
 import agents
 from brokerd.openai_agents import code_tool
 from openai.types import responses
-from pydantic import PositiveInt
+from pydantic import Field
 
 import brokerd
 
@@ -25,7 +25,7 @@ async def is_large(context, args, call_id):
 
 
 @agents.function_tool(needs_approval=is_large)
-def refund(context: agents.RunContextWrapper[str], amount: PositiveInt) -> str:
+def refund(context: agents.RunContextWrapper[str], amount: int = Field(gt=0)) -> str:
     """Gives money back."""
     refunded.append(amount)
     return f"{amount} to {context.context}"

@@ -114,6 +114,7 @@ class Client:
             if self._address is None or isinstance(fault, ssl.SSLCertVerificationError):
                 raise Refused(f"cannot use {self._address or self._command[0]}: {fault}") from fault
             raise
+        await connection.check()
         try:
             return await connection.ask(request)
         except Closed as fault:

@@ -48,7 +48,7 @@ class Connection:
         self.message_bytes, self.runs = 4096, 1
         self.open: dict[int, Open] = {}
         self.ids = itertools.count(1)
-        self.alive = True
+        self.alive, self.checking = True, 0
         self.background: set[asyncio.Task[None]] = set()
         self.reading = asyncio.create_task(self.read())
 
@@ -56,12 +56,24 @@ class Connection:
         answer = await self.ask(Request("status", {}))
         if "result" not in answer:
             raise ConnectionError(answer["error"]["message"])
+        if answer["result"]["draining"]:
+            self.runs = 0
+            raise ConnectionError("brokerd is draining")
         limits = answer["result"]["limits"]
         self.message_bytes, self.runs = limits["message_bytes"], limits["runs"]
 
     @property
     def has_room(self) -> bool:
-        return self.alive and len(self.open) < self.runs
+        return self.alive and len(self.open) + self.checking < self.runs
+
+    async def check(self) -> None:
+        """Before a run: one sent on a dying connection could not be tried again."""
+        self.checking += 1
+        try:
+            await self.learn_limits()
+        finally:
+            self.checking -= 1
+            self.changed()
 
     def encode(self, **message: Json) -> str:
         text = json.dumps(message, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
@@ -82,6 +94,8 @@ class Connection:
 
     async def ask(self, request: Request) -> Json:
         """Raises Closed if the connection is lost. Cancelling the caller cancels the run."""
+        if not self.alive:
+            raise Closed(nothing_started=True)
         number = next(self.ids)
         try:
             text = self.encode(id=number, method=request.method, params=request.params)
