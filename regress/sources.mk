@@ -1,36 +1,37 @@
 # The tests that run from the source tree, and the files that they read.
 
-SCRIPT_TESTS = regress/bench/client_test.py regress/ctl/build_test.sh \
-	regress/ctl/check_test.py regress/ctl/control_test.py \
-	regress/ctl/delivery_test.py regress/ctl/example_test.py \
-	regress/ctl/run_test.sh regress/daemon/config_test.py \
-	regress/daemon/forbidden_test.py regress/daemon/framing_test.py \
-	regress/daemon/inline_test.py regress/daemon/limit_test.py \
-	regress/daemon/rpc_test.py regress/daemon/run_test.py \
-	regress/daemon/start_test.py regress/faults/alloc_test.py \
-	regress/faults/chaos_test.py regress/faults/exhaust_test.py \
-	regress/faults/soak_test.py regress/faults/tangle_test.py \
-	regress/fuzz/replay_test.py regress/guest/error_test.py \
-	regress/guest/json_test.py regress/guest/language_test.py \
-	regress/guest/limit_test.py regress/guest/note_test.py \
-	regress/guest/parallel_test.py regress/guest/tool_test.py \
-	regress/launcher/launcher_test.py regress/library/csv_test.py \
-	regress/library/describe_test.py regress/library/examples_test.py \
-	regress/library/growth_test.py regress/library/misuse_test.py \
-	regress/library/number_test.py regress/library/paginate_test.py \
-	regress/library/schema_test.py regress/library/shape_test.py \
-	regress/library/table_test.py regress/library/text_test.py \
-	regress/library/time_test.py regress/library/zone_test.py \
-	regress/network/audit_test.py regress/network/clients_test.py \
-	regress/network/http_test.py regress/network/policy_test.py \
-	regress/network/signal_test.py regress/network/tls_test.py \
-	regress/network/websocket_test.py regress/record/log_test.py \
-	regress/record/story_test.py regress/record/tenant_test.py \
-	regress/record/verify_test.py regress/session/approval_test.py \
-	regress/session/resume_test.py regress/session/session_test.py \
-	regress/trial/trial_test.py regress/walls/contain_test.py \
-	regress/walls/liar_test.py regress/walls/live_test.py \
-	regress/walls/manual_test.py regress/walls/mole_test.py
+SCRIPT_TESTS = regress/bench/client_test.py regress/clients/package_test.py \
+	regress/ctl/build_test.sh regress/ctl/check_test.py \
+	regress/ctl/control_test.py regress/ctl/delivery_test.py \
+	regress/ctl/example_test.py regress/ctl/run_test.sh \
+	regress/daemon/config_test.py regress/daemon/forbidden_test.py \
+	regress/daemon/framing_test.py regress/daemon/inline_test.py \
+	regress/daemon/limit_test.py regress/daemon/rpc_test.py \
+	regress/daemon/run_test.py regress/daemon/start_test.py \
+	regress/faults/alloc_test.py regress/faults/chaos_test.py \
+	regress/faults/exhaust_test.py regress/faults/soak_test.py \
+	regress/faults/tangle_test.py regress/fuzz/replay_test.py \
+	regress/guest/error_test.py regress/guest/json_test.py \
+	regress/guest/language_test.py regress/guest/limit_test.py \
+	regress/guest/note_test.py regress/guest/parallel_test.py \
+	regress/guest/tool_test.py regress/launcher/launcher_test.py \
+	regress/library/csv_test.py regress/library/describe_test.py \
+	regress/library/examples_test.py regress/library/growth_test.py \
+	regress/library/misuse_test.py regress/library/number_test.py \
+	regress/library/paginate_test.py regress/library/schema_test.py \
+	regress/library/shape_test.py regress/library/table_test.py \
+	regress/library/text_test.py regress/library/time_test.py \
+	regress/library/zone_test.py regress/network/audit_test.py \
+	regress/network/clients_test.py regress/network/http_test.py \
+	regress/network/policy_test.py regress/network/signal_test.py \
+	regress/network/tls_test.py regress/network/websocket_test.py \
+	regress/record/log_test.py regress/record/story_test.py \
+	regress/record/tenant_test.py regress/record/verify_test.py \
+	regress/session/approval_test.py regress/session/resume_test.py \
+	regress/session/session_test.py regress/trial/trial_test.py \
+	regress/walls/contain_test.py regress/walls/liar_test.py \
+	regress/walls/live_test.py regress/walls/manual_test.py \
+	regress/walls/mole_test.py
 
 MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/silence_test.py \
 	regress/fuzz/mcp_test.py regress/mcp/bridge_test.py \
@@ -46,8 +47,12 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/bench/loader.js regress/bench/package-lock.json \
 	regress/bench/package.json regress/bench/peers.py \
 	regress/bench/probe.py regress/bench/report.py regress/bench/work.py \
-	regress/bench/workerd.capnp regress/ctl/harness.py \
-	regress/fuzz/corpus.py regress/fuzz/guest.lua \
+	regress/bench/workerd.capnp regress/clients/agents/conda.txt \
+	regress/clients/agents/loop.py regress/clients/loop.js \
+	regress/clients/package-lock.json regress/clients/package.json \
+	regress/clients/scenes.js regress/clients/scenes.py \
+	regress/clients/stage.py regress/clients/types.ts \
+	regress/ctl/harness.py regress/fuzz/corpus.py regress/fuzz/guest.lua \
 	regress/fuzz/replaying.py regress/fuzz/run \
 	regress/guest/fake_engine.py regress/guest/tables.py \
 	regress/lib/atf.py regress/lib/broker.py regress/lib/expect.py \

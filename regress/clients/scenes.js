@@ -72,7 +72,8 @@ async function approvals(client) {
   const labels = { user: "bo" };
   const chat = client.session({ tools: { refund: ({ amount }) => amount }, approve, labels });
   const code = `return table.map({1, 2, 3, 4, 5}, function(n)
-    local value, err = call_tool("refund", {amount = n}) return err and err.message or value end)`;
+    local value, err = call_tool("refund", {amount = n})
+        return err and err.message or value end)`;
   const [first, second, third, ...rest] = (await chat.execute(code)).value;
   assert.deepEqual([first, rest], [1, [4, 5]]);
   assert.match(second + third, /refused.*Ask Ann/);

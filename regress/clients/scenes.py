@@ -96,7 +96,8 @@ async def approvals(client):
 
     chat = client.session(tools=[refund], approve=approve, labels={"user": "bo"})
     code = """return table.map({1, 2, 3, 4, 5}, function(n)
-        local value, err = call_tool("refund", {amount = n}) return err and err.message or value end)"""
+        local value, err = call_tool("refund", {amount = n})
+        return err and err.message or value end)"""
     first, second, third, *rest = (await chat.execute(code)).value
     assert (first, rest) == (1, [4, 5]) and "refused" in second and "Ask Ann." in third
     assert asked == [("refund", {"amount": n}, "Money.", {"user": "bo"}) for n in (1, 2, 3, 4)]
