@@ -206,4 +206,5 @@ UNSPLIT_FILES = brokerd/conn.h brokerd/envelope.c brokerd/frontend.h \
 dist_man_MANS += brokerd/brokerd-mcp.7 brokerd/brokerd-security.7 \
 	brokerd/brokerd.8 brokerd/ctl/brokerctl.8 \
 	brokerd/engine/brokerd-audit.7 brokerd/engine/brokerd-programs.7 \
-	brokerd/engine/brokerd-protocol.7 brokerd/parent/brokerd.conf.5
+	brokerd/engine/brokerd-protocol.7 brokerd/lib/policy/brokerd-policy.7 \
+	brokerd/parent/brokerd.conf.5

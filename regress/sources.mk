@@ -25,13 +25,14 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/clients/package_test.py \
 	regress/network/clients_test.py regress/network/http_test.py \
 	regress/network/policy_test.py regress/network/signal_test.py \
 	regress/network/tls_test.py regress/network/websocket_test.py \
-	regress/record/log_test.py regress/record/story_test.py \
-	regress/record/tenant_test.py regress/record/verify_test.py \
-	regress/session/approval_test.py regress/session/resume_test.py \
-	regress/session/session_test.py regress/trial/trial_test.py \
-	regress/walls/contain_test.py regress/walls/liar_test.py \
-	regress/walls/live_test.py regress/walls/manual_test.py \
-	regress/walls/mole_test.py
+	regress/policy/property_test.py regress/policy/slip_test.py \
+	regress/policy/verdict_test.py regress/record/log_test.py \
+	regress/record/story_test.py regress/record/tenant_test.py \
+	regress/record/verify_test.py regress/session/approval_test.py \
+	regress/session/resume_test.py regress/session/session_test.py \
+	regress/trial/trial_test.py regress/walls/contain_test.py \
+	regress/walls/liar_test.py regress/walls/live_test.py \
+	regress/walls/manual_test.py regress/walls/mole_test.py
 
 MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/silence_test.py \
 	regress/fuzz/mcp_test.py regress/mcp/bridge_test.py \
@@ -63,9 +64,9 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/mcp/package-lock.json regress/mcp/package.json \
 	regress/mcp/streamable.py regress/network/package-lock.json \
 	regress/network/package.json regress/network/vscode_client.js \
-	regress/network/ws_client.js regress/record/ledger.py \
-	regress/record/released.jsonl regress/run regress/tools \
-	regress/trial/facts.py regress/trial/kit.py \
+	regress/network/ws_client.js regress/policy/model.py \
+	regress/record/ledger.py regress/record/released.jsonl regress/run \
+	regress/tools regress/trial/facts.py regress/trial/kit.py \
 	regress/trial/measure_set.py regress/trial/practice_set.py \
 	regress/trial/queries.tsv regress/trial/search.py \
 	regress/trial/session.py regress/trial/session_set.py \

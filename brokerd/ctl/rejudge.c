@@ -9,6 +9,7 @@
 
 #include "ctl.h"
 #include "past.h"
+#include "programs_proto.h"
 #include "rejudge.h"
 #include "ruling.h"
 #include "scan.h"
@@ -215,21 +216,20 @@ rejudge_mark(struct past_run *run, const struct policy_tool *tool)
 			    &rejudge.seen[i]);
 }
 
-/* A command or a stored program is recorded as its own server. */
+/* A command is recorded as its own server. */
 static enum policy_origin
 rejudge_origin(const struct recorded *recorded)
 {
 	struct span server = scan_get(recorded->line->text, "server");
-	int i;
 
 	if (!scan_is_given(server))
 		return (POLICY_OF_CLIENT);
-	if (!scan_equals(server, recorded->name))
-		return (POLICY_OF_SERVER);
-	for (i = 0; i < rejudge.config->ntools; i++)
-		if (strcmp(rejudge.config->tools[i].name, recorded->name) == 0)
-			return (POLICY_OF_COMMAND);
-	return (POLICY_OF_PROGRAM);
+	if (scan_equals(server, recorded->name))
+		return (POLICY_OF_COMMAND);
+	if (scan_equals(server, PROGRAMS_PROVIDER) &&
+	    rejudge.config->programs_directory[0] != '\0')
+		return (POLICY_OF_PROGRAM);
+	return (POLICY_OF_SERVER);
 }
 
 /* -1 for a call that no policy judged.  An old log has only "allowed". */

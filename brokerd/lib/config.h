@@ -22,7 +22,7 @@
 #define SERVERS_FILES_MAX 16
 #define SERVER_CONFS_MAX 256
 #define CONFINE_PATHS_MAX 1024
-#define COMMAND_TOOLS_MAX 64
+#define COMMAND_TOOLS_MAX 256
 #define CONFIG_NAME_MAX 64
 #define CONFIG_PATH_MAX 512
 #define CONFIG_TEXT_MAX 4096 /* a command or a description */

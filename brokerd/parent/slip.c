@@ -9,7 +9,7 @@
 #include "slip.h"
 
 #define AS_LIST "write a list as { \"a\", \"b\" }"
-#define AS_GLOB "a pattern is a glob, such as \"*delete*\""
+#define AS_GLOB "a pattern is a glob, such as \"*delete*\"; " AS_LIST
 #define AS_EXCEPTION "leave tools out with \"deny tools\" or \"except\""
 #define AS_PLAIN "use plain spaces and double quotes"
 
@@ -189,7 +189,7 @@ slip_in_pattern(const struct word *pattern)
 		return (-1);
 	if (slip_is_list_in_brackets(text))
 		return (slip_refuse(pattern, "[", AS_LIST));
-	if (text[0] == '/' && text[1] != '\0' && text[strlen(text) - 1] == '/')
+	if (text[0] == '/' && strlen(text) > 2 && text[strlen(text) - 1] == '/')
 		return (slip_refuse(pattern, "/", AS_GLOB));
 	for (p = text; *p != '\0'; p++) {
 		if (*p == '\\') {

@@ -167,6 +167,38 @@ def call() -> None:
 
 
 @row
+def policy() -> None:
+    """one tool call under 100 rules, and ten times the values to judge; pinned"""
+    calls = scaled(10_000)
+
+    def under_rules(*rules: str) -> Samples:
+        with brokerd(*rules):
+            return each_call(daemon.execute, work.calls(calls), calls, 1)
+
+    def judging(count: int) -> float:
+        rules = 'learn <t> from tools "data"', 'pass tools "echo" arg "to" in <t>'
+        with brokerd(*rules):
+            return statistics.median(warm(daemon.execute, work.learned(count), 9))
+
+    last = 'pass tools "echo" only { "n" } arg "n" >= 0'
+    others = [f'pass tools "tool{n}.*" arg "n" <= {n}' for n in range(99)]
+    failing = [f'pass tools "echo" arg "n" in {-n}' for n in range(1, 100)]
+    with probe.pinned():
+        none, apart, together = by_turns(
+            9,
+            under_rules,
+            partial(under_rules, *others, last),
+            partial(under_rules, *failing, last),
+        )
+        small, large = judging(scaled(4000)), judging(10 * scaled(4000))
+    plain = figure("no rule", none)
+    for name, samples in ("for other tools", apart), ("that test this call", together):
+        ruled = figure(f"99 rules {name}, and one that passes", samples, plain)
+        at_most(f"rules {name} / none", ratio(ruled.p50, plain.p50), 1.1)
+    at_most("ten times the values, growth of time", ratio(large, small), 12)
+
+
+@row
 def fanout() -> None:
     """a call, of 10,000 small ones by parallel.map"""
     calls = scaled(10_000)

@@ -97,6 +97,12 @@ def rows(count: int) -> Work:
     )
 
 
+def learned(count: int) -> Work:
+    """Each value of one tool's result is an argument of the next call."""
+    lua = "return #tools.echo{to = tools.data{}}.to"
+    return Work(count, lua, payload=compact([f"u{n}@a.example" for n in range(count)]))
+
+
 def decoded_inside(work: Work) -> Work:
     """For Monty, which may take a tool's result as text and decode it itself."""
     return replace(

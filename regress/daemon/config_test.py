@@ -94,6 +94,27 @@ def units_are_read():
 
 
 @atf.case
+def quotas_of_the_store_make_room_unless_they_are_set():
+    def limits(*lines):
+        with Inline("pool 1", *lines) as client:
+            found = client.status()["limits"]
+        return [found[f"{name}store_bytes"] >> 20 for name in ("", "client_", "daemon_")]
+
+    assert limits() == [64, 256, 1024]
+    assert limits("limit store 2G") == [2048, 2048, 2048]
+    assert limits("limit store 2G", "limit client-store 8M") == [2048, 8, 1024]
+
+
+@atf.case
+def token_belongs_to_one_client():
+    tcp.secret("a.token", "a" * 32)
+    tcp.secret("b.token", "b" * 32)
+    accepted('client a token file "a.token" token file "b.token"\nclient a token file "a.token"')
+    refused('client a token file "a.token"\nclient b token file "a.token"', 2, "same token")
+    refused('client a token file "a.token"\nmetrics token file "a.token"', 2, "same token")
+
+
+@atf.case
 def fault_is_named_with_file_and_line():
     tcp.secret("a.token", "word")
     table = [
@@ -132,6 +153,14 @@ def fault_is_named_with_file_and_line():
         ("pool many", "many"),
         ("pool 4 5", "5"),
         ("namespaces maybe", "maybe"),
+        ('client "a" token file "a.token" limit daemon-store 1G', "daemon-store"),
+        ("limit audit 1M", "end"),
+        ("limit audit 1M per week", "week"),
+        ('metrics token file "absent.token"', "absent.token"),
+        ('server "s" confine read "relative"', "absolute"),
+        ('server "s" network', "network"),
+        ('tool "t" command ""', "empty"),
+        ('tool "" command "true"', "name"),
     ]
     for line, word in table:
         refused(

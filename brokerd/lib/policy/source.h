@@ -10,10 +10,10 @@
 
 #include "policy.h"
 
-#define SOURCE_STATEMENTS_MAX 2560
-#define SOURCE_CONDITIONS_MAX 1024
-#define SOURCE_ITEMS_MAX 4096
-#define SOURCE_TEXT_MAX (128 << 10)
+#define SOURCE_STATEMENTS_MAX 8192
+#define SOURCE_CONDITIONS_MAX 16384
+#define SOURCE_ITEMS_MAX 65536
+#define SOURCE_TEXT_MAX (4 << 20)
 #define SOURCE_NO_TEXT 0 /* the offset of "" */
 
 /* Neighbours in an array. */
