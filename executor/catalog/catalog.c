@@ -389,7 +389,7 @@ catalog_push_nearest(lua_State *L, int name)
 		if (count < NEAREST)
 			count++;
 	}
-	lua_pushliteral(L, "; there is no such tool");
+	lua_pushliteral(L, "there is no such tool");
 	for (i = 0; i < count; i++)
 		lua_pushfstring(L, "%s%s", i == 0 ? "; the nearest: " : ", ",
 		    best[i].name);
