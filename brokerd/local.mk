@@ -5,8 +5,6 @@ HELPER_DIR := $(shell realpath -ms --relative-to='$(bindir)' '$(pkglibexecdir)')
 
 # A process's folder includes itself, lib/ and common/ alone.
 LIB_CPPFLAGS = $(AM_CPPFLAGS) -iquote $(srcdir)/brokerd/lib $(EVENT_CORE_CFLAGS)
-UNSPLIT_CPPFLAGS = -iquote $(srcdir)/brokerd -iquote $(srcdir)/brokerd/parent \
-	-iquote $(srcdir)/brokerd/engine -DWITH_MCP
 
 # An archive, so that each program links only the files that it calls.
 noinst_LIBRARIES += brokerd/libshared.a
@@ -15,28 +13,21 @@ brokerd_libshared_a_CPPFLAGS = $(LIB_CPPFLAGS) $(OPENSSL_CFLAGS) \
 	$(SECCOMP_CFLAGS)
 SHARED_LIBS = brokerd/libshared.a common/libcommon.a
 
-noinst_LIBRARIES += brokerd/libunsplit.a
-brokerd_libunsplit_a_SOURCES = $(UNSPLIT_FILES)
-brokerd_libunsplit_a_CPPFLAGS = $(LIB_CPPFLAGS) $(UNSPLIT_CPPFLAGS) \
-	$(JSONC_CFLAGS) $(foreach name,read flush unsent peer_gone close, \
-	-Dstream_$(name)=old_stream_$(name)) -ffunction-sections -fdata-sections
-
 bin_PROGRAMS += brokerd/brokerd
 brokerd_brokerd_SOURCES = $(PARENT_FILES) $(CTL_FILES)
 brokerd_brokerd_CPPFLAGS = $(LIB_CPPFLAGS) -iquote $(srcdir)/brokerd/parent \
-	-iquote $(srcdir)/brokerd/ctl $(UNSPLIT_CPPFLAGS) \
+	-iquote $(srcdir)/brokerd/ctl \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DHELPER_DIR='"$(HELPER_DIR)"' \
 	$(JSONC_CFLAGS) $(OPENSSL_CFLAGS)
-brokerd_brokerd_LDFLAGS = $(AM_LDFLAGS) -Wl,--gc-sections
-brokerd_brokerd_LDADD = brokerd/libunsplit.a $(SHARED_LIBS) $(BSD_LIBS) \
+brokerd_brokerd_LDADD = $(SHARED_LIBS) $(BSD_LIBS) \
 	$(EVENT_LIBS) $(JSONC_LIBS) $(OPENSSL_LIBS)
 
 pkglibexec_PROGRAMS += brokerd/engine/engine
 brokerd_engine_engine_SOURCES = $(ENGINE_FILES)
-brokerd_engine_engine_CPPFLAGS = $(LIB_CPPFLAGS) $(UNSPLIT_CPPFLAGS) \
-	$(CRYPTO_CFLAGS) $(SECCOMP_CFLAGS)
-brokerd_engine_engine_LDADD = brokerd/libunsplit.a $(SHARED_LIBS) $(BSD_LIBS) \
-	$(EVENT_LIBS) $(OPENSSL_LIBS) $(SECCOMP_LIBS)
+brokerd_engine_engine_CPPFLAGS = $(LIB_CPPFLAGS) $(CRYPTO_CFLAGS) \
+	$(SECCOMP_CFLAGS)
+brokerd_engine_engine_LDADD = $(SHARED_LIBS) $(BSD_LIBS) \
+	$(EVENT_CORE_LIBS) $(CRYPTO_LIBS) $(SECCOMP_LIBS)
 
 pkglibexec_PROGRAMS += brokerd/frontend/frontend
 brokerd_frontend_frontend_SOURCES = $(FRONTEND_FILES)
@@ -46,6 +37,7 @@ brokerd_frontend_frontend_LDADD = $(SHARED_LIBS) $(BSD_LIBS) $(EVENT_LIBS) \
 	$(OPENSSL_LIBS) $(SECCOMP_LIBS) $(WSLAY_LIBS)
 
 if MCP
+brokerd_brokerd_CPPFLAGS += -DWITH_MCP
 brokerd_frontend_frontend_SOURCES += $(FRONTEND_MCP_FILES)
 brokerd_frontend_frontend_CPPFLAGS += -DWITH_MCP
 include brokerd/adapter/local.mk

@@ -30,8 +30,6 @@
 
 #define PARENT_MESSAGE_MAX (8 * CONFIG_FILE_MAX)
 
-int mcp_frontend_imsg(void *, struct imsg *);
-
 /* A configuration that is still arriving. */
 static struct {
 	struct engine_conf *config;
@@ -233,7 +231,6 @@ static const struct imsg_rule rules[] = {
 	{ IMSG_SERVER_DECLARE, 0, UP_TO_LIMIT,	server_on_declare },
 	{ IMSG_SERVER_RETIRE,  0, 0,		server_on_retire },
 	{ IMSG_SERVER_ADAPTER, 0, ADAPTER_FAULT_MAX, server_on_adapter },
-	{ IMSG_SERVER,	 0,	UP_TO_LIMIT,	mcp_frontend_imsg },
 };
 /* clang-format on */
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "log.h"
 #include "name.h"
 #include "scan.h"
 #include "server_tools.h"
@@ -39,25 +40,66 @@ server_tools_free_filter(struct server_filter *filter)
 	buf_free(&filter->exclude);
 }
 
+/* The string after "last" in a buffer of them, or NULL. */
+static const char *
+server_tools_next(const struct buf *strings, const char *last)
+{
+	struct span all = buf_peek(strings);
+	const char *p = last == NULL ? all.p : last + strlen(last) + 1;
+
+	return (p < all.p + all.len ? p : NULL);
+}
+
 /* Other programs take a pattern as a plain name, so that fits too. */
 static int
-server_tools_fits(const struct buf *patterns, const char *name, int flags)
+server_tools_fits(const char *pattern, const char *name, int flags)
 {
-	struct span all = buf_peek(patterns);
-	const char *p;
+	return (
+	    strcmp(pattern, name) == 0 || fnmatch(pattern, name, flags) == 0);
+}
 
-	for (p = all.p; p < all.p + all.len; p += strlen(p) + 1)
-		if (strcmp(p, name) == 0 || fnmatch(p, name, flags) == 0)
+static int
+server_tools_is_among(const struct buf *patterns, const char *name, int flags)
+{
+	const char *pattern = NULL;
+
+	while ((pattern = server_tools_next(patterns, pattern)) != NULL)
+		if (server_tools_fits(pattern, name, flags))
 			return (1);
 	return (0);
 }
 
 static int
-server_tools_passes(const struct server_filter *filter, const char *name)
+server_tools_passes(struct server_tools *tools,
+    const struct server_filter *filter, const char *name)
 {
-	if (server_tools_fits(&filter->exclude, name, FNM_CASEFOLD))
+	if (server_tools_is_among(&filter->exclude, name, FNM_CASEFOLD)) {
+		buf_add(&tools->excluded, name, strlen(name) + 1);
 		return (0);
-	return (!filter->only || server_tools_fits(&filter->include, name, 0));
+	}
+	return (
+	    !filter->only || server_tools_is_among(&filter->include, name, 0));
+}
+
+/* A slip in such a name would let the tool run. */
+void
+server_tools_warn(const struct server_tools *tools, const char *server,
+    const struct server_filter *filter)
+{
+	const char *pattern = NULL, *name;
+
+	while (
+	    (pattern = server_tools_next(&filter->exclude, pattern)) != NULL) {
+		name = server_tools_next(&tools->excluded, NULL);
+		while (name != NULL &&
+		    !server_tools_fits(pattern, name, FNM_CASEFOLD))
+			name = server_tools_next(&tools->excluded, name);
+		if (name == NULL)
+			log_warnx(
+			    "server %s: its entry excludes \"%s\", but it "
+			    "has no such tool",
+			    server, pattern);
+	}
 }
 
 /* Leaves out a tool that is filtered, or whose whole name would be too long. */
@@ -80,7 +122,8 @@ server_tools_add(struct server_tools *tools,
 		memcpy(whole, own, sizeof(own));
 	else
 		return ("a tool is not its own");
-	if (strlen(whole) > TOOL_NAME_MAX || !server_tools_passes(filter, own))
+	if (strlen(whole) > TOOL_NAME_MAX ||
+	    !server_tools_passes(tools, filter, own))
 		return (NULL);
 	if ((tool->name = strdup(whole)) == NULL)
 		return ("out of memory");
@@ -181,5 +224,6 @@ server_tools_free(struct server_tools *tools)
 	free(tools->all);
 	free(tools->sorted);
 	buf_free(&tools->json);
+	buf_free(&tools->excluded);
 	memset(tools, 0, sizeof(*tools));
 }

@@ -83,8 +83,11 @@ server_warn_run(struct provider *latecomer)
 		if ((instance = server_warn_lister(server)) == NULL)
 			continue;
 		server_warn_add(&tools, instance);
-		if (latecomer == NULL || latecomer == &server->provider)
-			server->vetted = 1;
+		if (latecomer != NULL && latecomer != &server->provider)
+			continue;
+		server->vetted = 1;
+		server_tools_warn(&instance->tools, server->declared.name,
+		    &server->filter);
 	}
 	if (!tools.failed && buf_len(&tools) > 0)
 		policy_warn_tools(engine_policy,

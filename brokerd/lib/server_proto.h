@@ -18,8 +18,8 @@
 
 enum server_imsg {
 	/* Parent to engine, before a commit.  The id names a server. */
-	IMSG_SERVER_DECLARE = IMSG_PRIVATE + 128, /* the struct, and a filter */
-	IMSG_SERVER_RETIRE, /* a reload has removed or changed it */
+	IMSG_SERVER_DECLARE = 448, /* the struct, and a filter */
+	IMSG_SERVER_RETIRE,	   /* a reload has removed or changed it */
 
 	/* Engine to parent.  The id names an instance, and is never 0. */
 	IMSG_SERVER_START,   /* struct server_start; ends its life, if any */

@@ -17,7 +17,6 @@
 #include "child.h"
 #include "frontend.h"
 #include "log.h"
-#include "mcp.h"
 #include "parent.h"
 #include "seal.h"
 #include "server_proto.h"
@@ -279,7 +278,6 @@ static const struct imsg_rule rules[] = {
 	{ IMSG_REOPEN,		0, 0,		audit_file_on_reopen },
 	{ IMSG_APPROVER_START, 0, UP_TO_LIMIT,	parent_on_approver },
 	{ IMSG_APPROVER_STOP, 0, 0,		approver_on_stop },
-	{ IMSG_SERVER,	0,	UP_TO_LIMIT,	mcp_parent_imsg },
 	{ IMSG_SERVER_START,	0,	sizeof(struct server_start), servers_on_start },
 	{ IMSG_SERVER_STOP,	0,	0,	servers_on_stop },
 	{ IMSG_SERVER_RELEASE,	0,	0,	servers_on_release },

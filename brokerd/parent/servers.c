@@ -1,468 +1,559 @@
 /*
- * Starts and restarts a keeper for each tool server, and hands the frontend
- * its pipes.  Parent.
+ * The tool servers' instances.  The engine asks for each life, and the parent
+ * starts it once the last one is gone and the back-off has passed.
  */
 
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <bsd/string.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "log.h"
-#include "mcp.h"
-#include "servers_file.h"
+#include "backoff.h"
 #include "keeper.h"
+#include "life.h"
+#include "log.h"
 #include "parent.h"
+#include "roster.h"
+#include "secret.h"
+#include "server_proto.h"
+#include "servers.h"
+#include "writer.h"
 
 #define BACKOFF_FIRST_MS 100
 #define BACKOFF_MOST_MS 30000
 #define HEALTHY_US 30000000 /* a life after which the back-off starts anew */
 #define STOP_PATIENCE_MS (8ULL * KEEPER_PATIENCE_MS)
 
-struct keeper {
-	TAILQ_ENTRY(keeper) link;
-	struct mcp_entry *entry;
-	uint32_t id, life;
-	pid_t pid;
-	enum {
-		KEEPER_NEW,
-		KEEPER_DECLARED, /* to the frontend */
-		KEEPER_REMOVED,	 /* by a reload */
-		KEEPER_RETIRED,	 /* and the frontend knows */
-		KEEPER_RELEASED	 /* and has no more use for it */
-	} state;
+struct server {
+	TAILQ_ENTRY(server) link;
+	struct entry *entry; /* NULL once a reload has removed it */
+	uint32_t id;
+	int declared;
+};
+
+struct instance {
+	TAILQ_ENTRY(instance) link;
+	uint32_t id; /* the engine's; 0 once it is released */
+	uint32_t server;
+	char name[TOOL_NAME_MAX + 1], client[CONFIG_NAME_MAX];
+	struct recipe recipe; /* of its last life */
+	struct buf secrets;
+	struct life life;
+	int wanted; /* the engine waits for its next life */
 	int stopping;
-	uint64_t started_us, backoff_ms;
+	uint64_t started_us; /* 0 if the next life needs no back-off */
+	struct backoff backoff;
 	struct event timer; /* to start it, or if it runs to kill it */
 };
 
-static TAILQ_HEAD(, keeper) keepers = TAILQ_HEAD_INITIALIZER(keepers);
-static struct mcp_entries loaded = TAILQ_HEAD_INITIALIZER(loaded);
-static int keeper_verbosity;
-
-/* Whom the servers run as, and the variables that the official SDK passes. */
-static int
-mcp_parent_common(const struct config *config, struct buf *common)
-{
-	static const char *const passed[] = { "PATH", "TERM", "HOME", "LOGNAME",
-		"SHELL", "USER" };
-	const char *user = config->servers_user, *value;
-	struct passwd *pw =
-	    *user == '\0' ? getpwuid(geteuid()) : getpwnam(user);
-	size_t count = nitems(passed), i;
-
-	if (*user == '\0' && geteuid() == 0 && config->mode == MODE_DAEMON)
-		return (config_fail("servers file: a daemon started as root "
-				    "needs the user that the servers run as"));
-	if (*user != '\0' && pw == NULL)
-		return (config_fail("servers file: unknown user '%s'", user));
-	if (pw != NULL && strcmp(pw->pw_name, BROKERD_USER) == 0)
-		return (config_fail("servers file: servers may not run as %s; "
-				    "start as root, and name another user",
-		    BROKERD_USER));
-	if (pw != NULL && pw->pw_uid != geteuid()) {
-		if (geteuid() != 0)
-			return (config_fail("servers file: only root can run "
-					    "servers as '%s'",
-			    user));
-		mcp_file_add(common, TAG_USER, "%s", user);
-		mcp_file_add(common, TAG_VARIABLE, "HOME=%s", pw->pw_dir);
-		mcp_file_add(common, TAG_VARIABLE, "LOGNAME=%s", user);
-		mcp_file_add(common, TAG_VARIABLE, "SHELL=%s", pw->pw_shell);
-		mcp_file_add(common, TAG_VARIABLE, "USER=%s", user);
-		count = 2;
-	}
-	for (i = 0; i < count; i++)
-		if ((value = getenv(passed[i])) != NULL)
-			mcp_file_add(common, TAG_VARIABLE, "%s=%s", passed[i],
-			    value);
-	mcp_file_add(common, TAG_MESSAGE, "%" PRIu64,
-	    config->limits.value[LIMIT_MESSAGE]);
-	return (common->failed ? config_fail("out of memory") : 0);
-}
-
-/* An entry may reach brokerd through a script, and so start it without end. */
-static int
-mcp_parent_is_nested(void)
-{
-	char path[64], name[sizeof(KEEPER_NAME)];
-	ssize_t n;
-	int fd;
-
-	(void)snprintf(path, sizeof(path), "/proc/%d/cmdline", getsid(0));
-	if ((fd = open(path, O_RDONLY | O_CLOEXEC)) == -1)
-		return (0);
-	n = read(fd, name, sizeof(name));
-	close(fd);
-	return (n == sizeof(name) && memcmp(name, KEEPER_NAME, n) == 0);
-}
-
-int
-mcp_parent_load(const struct config *config)
-{
-	const char *path = config->servers_file;
-	struct buf text = { 0 }, common = { 0 };
-	struct mcp_entry *entry;
-	int result = -1;
-
-	while ((entry = TAILQ_FIRST(&loaded)) != NULL) {
-		TAILQ_REMOVE(&loaded, entry, entry);
-		mcp_file_free(entry);
-	}
-	if (*path == '\0')
-		return (0);
-	if (mcp_parent_is_nested())
-		return (config_fail("%s: brokerd is among its own servers; "
-				    "mark that entry \"disabled\"",
-		    path));
-	if (mcp_parent_common(config, &common) == 0 &&
-	    config_read_file(NULL, path, 0, &text) == 0)
-		result = mcp_file_parse(path, buf_peek(&text),
-		    buf_peek(&common), &loaded);
-	TAILQ_FOREACH(entry, &loaded, entry)
-		if (result == 0 && *entry->fault != '\0')
-			log_warnx("server %s failed: %s", entry->name,
-			    entry->fault);
-	buf_free(&text);
-	buf_free(&common);
-	return (result);
-}
-
-static void
-mcp_parent_tell(const struct keeper *keeper, int kind, int fd,
-    const char *fault)
-{
-	struct mcp_notice notice = { .kind = kind, .life = keeper->life };
-
-	(void)strlcpy(notice.name, keeper->entry->name, sizeof(notice.name));
-	(void)strlcpy(notice.fault, fault, sizeof(notice.fault));
-	channel_send(&parent_frontend, IMSG_SERVER, keeper->id, fd, &notice,
-	    sizeof(notice));
-}
-
-/* It has no process now: starts it again in a while, or forgets it. */
-static void
-mcp_parent_ended(struct keeper *keeper)
-{
-	keeper->pid = keeper->stopping = 0;
-	event_del(&keeper->timer);
-	if (keeper->state == KEEPER_RELEASED) {
-		TAILQ_REMOVE(&keepers, keeper, link);
-		mcp_file_free(keeper->entry);
-		free(keeper);
-		return;
-	}
-	if (keeper->backoff_ms == 0 ||
-	    loop_now_us() - keeper->started_us > HEALTHY_US)
-		keeper->backoff_ms = BACKOFF_FIRST_MS;
-	else if ((keeper->backoff_ms *= 2) > BACKOFF_MOST_MS)
-		keeper->backoff_ms = BACKOFF_MOST_MS;
-	loop_after(&keeper->timer, keeper->backoff_ms);
-}
-
-/* The recipe goes by descriptor, so that no secret is on a command line. */
-static void
-mcp_parent_start(struct keeper *keeper)
-{
-	char parent[16], target[16], verbosity[16];
-	char *argv[] = { KEEPER_NAME, parent, target, verbosity, NULL };
-	struct span recipe = buf_peek(&keeper->entry->recipe);
-	int in[2] = { -1, -1 }, out[2] = { -1, -1 }, file, i;
-	pid_t pid = -1;
-
-	(void)snprintf(parent, sizeof(parent), "%d", getpid());
-	(void)snprintf(target, sizeof(target), "%d", log_gettarget());
-	(void)snprintf(verbosity, sizeof(verbosity), "%d", keeper_verbosity);
-	keeper->life++;
-	keeper->started_us = loop_now_us();
-	if ((file = memfd_create("recipe", MFD_CLOEXEC)) != -1 &&
-	    write(file, recipe.p, recipe.len) == (ssize_t)recipe.len &&
-	    pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0 &&
-	    fcntl(in[1], F_SETFL, O_NONBLOCK) == 0 &&
-	    fcntl(out[0], F_SETFL, O_NONBLOCK) == 0)
-		pid = spawn(parent_self, argv,
-		    (int[]){ in[0], out[1], STDERR_FILENO, file, out[0] },
-		    KEEPER_SINK_FD + 1, NULL);
-	if (pid == -1) {
-		mcp_parent_tell(keeper, NOTICE_STDOUT, -1, strerror(errno));
-		mcp_parent_ended(keeper);
-	} else {
-		keeper->pid = pid;
-		mcp_parent_tell(keeper, NOTICE_STDIN, in[1], "");
-		mcp_parent_tell(keeper, NOTICE_STDOUT, out[0], "");
-		in[1] = out[0] = -1;
-	}
-	for (i = 0; i < 2; i++) {
-		if (in[i] != -1)
-			close(in[i]);
-		if (out[i] != -1)
-			close(out[i]);
-	}
-	if (file != -1)
-		close(file);
-}
-
-static void
-mcp_parent_timer(int fd, short what, void *arg)
-{
-	struct keeper *keeper = arg;
-
-	if (keeper->pid != 0)
-		(void)kill(keeper->pid, SIGKILL);
-	else if (keeper->state == KEEPER_DECLARED &&
-	    *keeper->entry->fault == '\0')
-		mcp_parent_start(keeper);
-}
-
-static void
-mcp_parent_halt(struct keeper *keeper)
-{
-	if (keeper->pid == 0 || keeper->stopping)
-		return;
-	keeper->stopping = 1;
-	(void)kill(keeper->pid, SIGTERM);
-	(void)kill(keeper->pid, SIGCONT);
-	loop_after(&keeper->timer, STOP_PATIENCE_MS);
-}
-
-/* It may be freed. */
-static void
-mcp_parent_release(struct keeper *keeper)
-{
-	keeper->state = KEEPER_RELEASED;
-	if (keeper->pid != 0)
-		mcp_parent_halt(keeper);
-	else
-		mcp_parent_ended(keeper);
-}
-
-/* Takes from the last load an entry that is just like this one. */
-static int
-mcp_parent_unchanged(const struct mcp_entry *old)
-{
-	struct span recipe = buf_peek(&old->recipe);
-	struct mcp_entry *entry;
-
-	TAILQ_FOREACH(entry, &loaded, entry)
-		if (strcmp(entry->fault, old->fault) == 0 &&
-		    buf_len(&entry->recipe) == recipe.len &&
-		    memcmp(buf_peek(&entry->recipe).p, recipe.p, recipe.len) ==
-			0)
-			break;
-	if (entry == NULL)
-		return (0);
-	TAILQ_REMOVE(&loaded, entry, entry);
-	mcp_file_free(entry);
-	return (1);
-}
-
-void
-mcp_parent_commit(const struct config *config)
-{
-	static uint32_t last_id;
-	struct keeper *keeper, *next;
-	struct mcp_entry *entry;
-
-	/* An MCP client expects its servers' words in its log. */
-	keeper_verbosity = log_getverbose();
-	if (config->mode == MODE_MCP && keeper_verbosity < 0)
-		keeper_verbosity = 0;
-	TAILQ_FOREACH_SAFE(keeper, &keepers, link, next) {
-		if (keeper->state > KEEPER_DECLARED ||
-		    mcp_parent_unchanged(keeper->entry))
-			continue;
-		if (keeper->state == KEEPER_NEW)
-			mcp_parent_release(keeper);
-		else
-			keeper->state = KEEPER_REMOVED;
-	}
-	while ((entry = TAILQ_FIRST(&loaded)) != NULL) {
-		if ((keeper = calloc(1, sizeof(*keeper))) == NULL)
-			fatal("calloc");
-		TAILQ_REMOVE(&loaded, entry, entry);
-		keeper->entry = entry;
-		keeper->id = ++last_id;
-		loop_timer(&keeper->timer, mcp_parent_timer, keeper);
-		TAILQ_INSERT_TAIL(&keepers, keeper, link);
-	}
-}
-
-/* Servers start from a timer, and so after the configuration's commit. */
-void
-mcp_parent_attach(int fresh)
-{
-	struct keeper *keeper, *next;
-
-	TAILQ_FOREACH_SAFE(keeper, &keepers, link, next) {
-		if (fresh && keeper->state > KEEPER_DECLARED) {
-			mcp_parent_release(keeper);
-			continue;
-		}
-		if (fresh) /* its pipes went with the old frontend */
-			mcp_parent_halt(keeper);
-		if (fresh || keeper->state == KEEPER_NEW) {
-			keeper->state = KEEPER_DECLARED;
-			mcp_parent_tell(keeper, NOTICE_DECLARE, -1,
-			    keeper->entry->fault);
-		} else if (keeper->state == KEEPER_REMOVED) {
-			keeper->state = KEEPER_RETIRED;
-			mcp_parent_tell(keeper, NOTICE_RETIRE, -1, "");
-		}
-		keeper->backoff_ms = 0;
-		if (keeper->pid == 0)
-			loop_soon(&keeper->timer);
-	}
-}
-
-/* The frontend can have a server ended, and no more. */
-int
-mcp_parent_imsg(void *arg, struct imsg *imsg)
-{
-	struct mcp_notice notice;
-	struct keeper *keeper;
-
-	TAILQ_FOREACH(keeper, &keepers, link)
-		if (keeper->id == imsg->hdr.id)
-			break;
-	if (keeper == NULL ||
-	    imsg_get_data(imsg, &notice, sizeof(notice)) == -1)
-		return (-1);
-	if (notice.kind == NOTICE_RELEASE && keeper->state == KEEPER_RETIRED)
-		mcp_parent_release(keeper);
-	else if (notice.kind != NOTICE_STOP)
-		return (-1);
-	else if (notice.life == keeper->life)
-		mcp_parent_halt(keeper);
-	return (0);
-}
-
-/* A keeper that was killed has left its process group behind. */
-static void
-mcp_parent_sweep(pid_t pid, int status)
-{
-	if (WIFSIGNALED(status))
-		(void)kill(-pid, SIGKILL);
-}
-
-void
-mcp_parent_reaped(pid_t pid, int status)
-{
-	struct keeper *keeper;
-
-	TAILQ_FOREACH(keeper, &keepers, link)
-		if (keeper->pid == pid) {
-			mcp_parent_sweep(pid, status);
-			mcp_parent_ended(keeper);
-			return;
-		}
-}
-
-/* The frontend's log may quote a server, and cannot know its secrets. */
-void
-mcp_parent_mask(char *line)
-{
-	const struct keeper *keeper;
-
-	TAILQ_FOREACH(keeper, &keepers, link)
-		mcp_file_mask(buf_peek(&keeper->entry->recipe), line);
-}
-
-/* Returns when the servers are gone. */
-void
-mcp_parent_stop(void)
-{
-	uint64_t end = loop_now_us() + STOP_PATIENCE_MS * 1000;
-	struct keeper *keeper;
-	int status = 0;
-
-	TAILQ_FOREACH(keeper, &keepers, link)
-		mcp_parent_halt(keeper);
-	TAILQ_FOREACH(keeper, &keepers, link) {
-		if (keeper->pid == 0)
-			continue;
-		while (waitpid(keeper->pid, &status, WNOHANG) == 0) {
-			if (loop_now_us() > end) {
-				(void)kill(-keeper->pid, SIGKILL);
-				break;
-			}
-			(void)usleep(2000);
-		}
-		mcp_parent_sweep(keeper->pid, status);
-	}
-}
-
-/* The interface of servers.h, until the adapters take over. */
-#include "servers.h"
+static TAILQ_HEAD(, server) servers = TAILQ_HEAD_INITIALIZER(servers);
+static TAILQ_HEAD(, instance) instances = TAILQ_HEAD_INITIALIZER(instances);
+static struct entries loaded = TAILQ_HEAD_INITIALIZER(loaded);
+static const struct config *in_force;
+static size_t clients_instances;
 
 void
 servers_init(int log_socket)
 {
+	life_init(log_socket, parent_files_limit.rlim_cur);
 }
 
 int
 servers_load(const struct config *config, const char *file)
 {
-	return (mcp_parent_load(config));
+	entry_free_all(&loaded);
+	return (roster_load(config, file, &loaded));
 }
 
-void
-servers_commit(const struct config *config)
+/* NULL if it is retired. */
+static const struct entry *
+servers_entry(uint32_t id)
 {
-	mcp_parent_commit(config);
+	const struct server *server;
+
+	TAILQ_FOREACH(server, &servers, link)
+		if (server->id == id)
+			return (server->entry);
+	return (NULL);
 }
 
-void
-servers_declare(int fresh)
+static struct instance *
+servers_instance(uint32_t id)
 {
-	mcp_parent_attach(fresh);
+	struct instance *instance;
+
+	TAILQ_FOREACH(instance, &instances, link)
+		if (instance->id == id && id != 0)
+			break;
+	return (instance);
+}
+
+static int
+servers_is_running(const struct instance *instance)
+{
+	return (instance->life.adapter != 0 || instance->life.keeper != 0);
+}
+
+/* Whether a released instance still runs, and may hold this one's files. */
+static int
+servers_has_forerunner(const struct instance *instance)
+{
+	const struct instance *other;
+
+	TAILQ_FOREACH(other, &instances, link)
+		if (other->id == 0 &&
+		    strcmp(other->name, instance->name) == 0 &&
+		    strcmp(other->client, instance->client) == 0)
+			return (1);
+	return (0);
+}
+
+static void
+servers_signal(pid_t pid, int sig)
+{
+	if (pid != 0)
+		(void)kill(pid, sig);
+}
+
+static void
+servers_halt(struct instance *instance)
+{
+	if (!servers_is_running(instance) || instance->stopping)
+		return;
+	instance->stopping = 1;
+	servers_signal(instance->life.adapter, SIGTERM);
+	servers_signal(instance->life.adapter, SIGCONT);
+	servers_signal(instance->life.keeper, SIGTERM);
+	servers_signal(instance->life.keeper, SIGCONT);
+	loop_after(&instance->timer, STOP_PATIENCE_MS);
+}
+
+/* Sets the time of its next life, if it has none now and one is wanted. */
+static void
+servers_schedule(struct instance *instance)
+{
+	if (!instance->wanted || servers_is_running(instance))
+		return;
+	if (instance->started_us == 0) {
+		backoff_reset(&instance->backoff);
+		loop_soon(&instance->timer);
+		return;
+	}
+	if (loop_now_us() - instance->started_us > HEALTHY_US)
+		backoff_reset(&instance->backoff);
+	loop_after(&instance->timer, backoff_next(&instance->backoff));
+}
+
+static void
+servers_forget(struct instance *instance)
+{
+	struct instance *heir;
+
+	TAILQ_REMOVE(&instances, instance, link);
+	TAILQ_FOREACH(heir, &instances, link)
+		if (strcmp(heir->name, instance->name) == 0 &&
+		    strcmp(heir->client, instance->client) == 0)
+			servers_schedule(heir);
+	if (instance->client[0] != '\0')
+		clients_instances--;
+	event_del(&instance->timer);
+	recipe_free(&instance->recipe);
+	recipe_wipe(&instance->secrets);
+	free(instance);
+}
+
+/* It may be freed. */
+static void
+servers_release(struct instance *instance)
+{
+	instance->id = 0;
+	instance->wanted = 0;
+	if (servers_is_running(instance))
+		servers_halt(instance);
+	else
+		servers_forget(instance);
+}
+
+static void
+servers_refuse(uint32_t id, const char *why)
+{
+	channel_send(&parent_engine, IMSG_SERVER_ADAPTER, id, -1, why,
+	    strlen(why));
+}
+
+static void
+servers_take_recipe(struct instance *instance, const struct entry *entry)
+{
+	struct recipe *recipe = &instance->recipe;
+
+	recipe_free(recipe);
+	if (!entry->per_client) {
+		buf_span(&recipe->items, buf_peek(&entry->recipe.items));
+		if (recipe->items.failed)
+			recipe_fail(recipe, "out of memory");
+	} else if (!entry_build(entry, instance->client, recipe))
+		recipe_fail(recipe, "its command is brokerd itself");
+	recipe_wipe(&instance->secrets);
+	recipe_secrets(recipe, &instance->secrets);
+}
+
+static void
+servers_begin(struct instance *instance)
+{
+	const struct entry *entry = servers_entry(instance->server);
+	char fault[ADAPTER_FAULT_MAX];
+	int verbosity = log_getverbose();
+
+	if (entry == NULL || servers_has_forerunner(instance))
+		return;
+	/* An MCP client expects its servers' words in its log. */
+	if (in_force->mode == MODE_MCP && verbosity < 0)
+		verbosity = 0;
+	instance->wanted = 0;
+	instance->started_us = loop_now_us();
+	servers_take_recipe(instance, entry);
+	if (life_start(&instance->life, &instance->recipe, verbosity, fault) ==
+	    0) {
+		channel_send(&parent_engine, IMSG_SERVER_ADAPTER, instance->id,
+		    instance->life.socket, NULL, 0);
+		return;
+	}
+	secret_mask(&instance->secrets, fault, strlen(fault));
+	servers_refuse(instance->id, fault);
+	servers_halt(instance);
+}
+
+static void
+servers_timer(int fd, short what, void *arg)
+{
+	struct instance *instance = arg;
+
+	if (servers_is_running(instance)) {
+		servers_signal(instance->life.adapter, SIGKILL);
+		servers_signal(instance->life.keeper, SIGKILL);
+	} else if (instance->wanted)
+		servers_begin(instance);
+}
+
+/* The name goes into the entry, so the engine must not make one up. */
+static int
+servers_is_client(const char *name)
+{
+	const char *number = name + strlen("uid:");
+	int i;
+
+	if (strcmp(name, "stdio") == 0 || strcmp(name, "anonymous") == 0)
+		return (1);
+	if (strncmp(name, "uid:", strlen("uid:")) == 0 && *number != '\0' &&
+	    number[strspn(number, "0123456789")] == '\0')
+		return (1);
+	for (i = 0; i < in_force->nclients; i++)
+		if (strcmp(in_force->clients[i].name, name) == 0)
+			return (1);
+	return (0);
+}
+
+/* Returns why this client can have no instance, or NULL. */
+static const char *
+servers_check_client(const char *name)
+{
+	if (!servers_is_client(name))
+		return ("this client is no longer in the configuration");
+	if (strchr(name, '/') != NULL || strcmp(name, ".") == 0 ||
+	    strcmp(name, "..") == 0)
+		return ("this client's name cannot be part of a path");
+	if (clients_instances == SERVER_INSTANCES_MAX)
+		return ("too many servers run for single clients");
+	return (NULL);
+}
+
+static int
+servers_exists(const struct server_start *start)
+{
+	const struct instance *instance;
+
+	TAILQ_FOREACH(instance, &instances, link)
+		if (instance->id != 0 && instance->server == start->server &&
+		    strcmp(instance->client, start->client) == 0)
+			return (1);
+	return (0);
+}
+
+static int
+servers_create(uint32_t id, const struct server_start *start)
+{
+	const struct entry *entry = servers_entry(start->server);
+	struct instance *instance;
+	const char *why = NULL;
+
+	if (entry == NULL)
+		return (0);
+	if (entry->per_client != (start->client[0] != '\0') ||
+	    recipe_has_failed(&entry->recipe) || servers_exists(start))
+		return (-1);
+	if (entry->per_client)
+		why = servers_check_client(start->client);
+	if (why != NULL || (instance = calloc(1, sizeof(*instance))) == NULL) {
+		servers_refuse(id, why != NULL ? why : "out of memory");
+		return (0);
+	}
+	instance->id = id;
+	instance->server = start->server;
+	(void)strlcpy(instance->name, entry->name, sizeof(instance->name));
+	(void)strlcpy(instance->client, start->client,
+	    sizeof(instance->client));
+	instance->backoff =
+	    (struct backoff){ BACKOFF_FIRST_MS, BACKOFF_MOST_MS, 0 };
+	instance->wanted = 1;
+	loop_timer(&instance->timer, servers_timer, instance);
+	TAILQ_INSERT_TAIL(&instances, instance, link);
+	if (entry->per_client)
+		clients_instances++;
+	servers_schedule(instance);
+	return (0);
 }
 
 int
 servers_on_start(void *arg, struct imsg *imsg)
 {
-	return (-1);
+	struct instance *instance = servers_instance(imsg->hdr.id);
+	struct server_start start;
+
+	if (imsg->hdr.id == 0 ||
+	    imsg_get_data(imsg, &start, sizeof(start)) == -1 ||
+	    memchr(start.client, '\0', sizeof(start.client)) == NULL)
+		return (-1);
+	if (instance == NULL)
+		return (servers_create(imsg->hdr.id, &start));
+	if (instance->wanted)
+		return (-1);
+	instance->wanted = 1;
+	servers_halt(instance);
+	servers_schedule(instance);
+	return (0);
 }
 
 int
 servers_on_stop(void *arg, struct imsg *imsg)
 {
-	return (-1);
+	struct instance *instance = servers_instance(imsg->hdr.id);
+
+	if (instance != NULL) {
+		instance->started_us = 0;
+		servers_halt(instance);
+	}
+	return (0);
 }
 
 int
 servers_on_release(void *arg, struct imsg *imsg)
 {
-	return (-1);
+	struct instance *instance = servers_instance(imsg->hdr.id);
+
+	if (instance != NULL)
+		servers_release(instance);
+	return (0);
+}
+
+/* Whether the new entry would give each running client what it has. */
+static int
+servers_suits_clients(const struct server *server, const struct entry *entry)
+{
+	const struct instance *instance;
+	struct recipe recipe = { 0 };
+	int same = 1;
+
+	TAILQ_FOREACH(instance, &instances, link) {
+		if (instance->server != server->id ||
+		    instance->client[0] == '\0' ||
+		    !servers_is_running(instance))
+			continue;
+		if (!entry_build(entry, instance->client, &recipe) ||
+		    !recipe_equals(&recipe, &instance->recipe))
+			same = 0;
+		recipe_free(&recipe);
+	}
+	return (same);
+}
+
+/* Gives a server its entry from the last load, or none if that differs. */
+static void
+servers_renew(struct server *server)
+{
+	struct entry *old = server->entry;
+	struct entry *new = entry_find(&loaded, old->name);
+
+	server->entry = NULL;
+	if (new != NULL &&new->per_client == old->per_client &&
+	    recipe_equals(&new->recipe, &old->recipe) &&
+	    servers_suits_clients(server, new)) {
+		TAILQ_REMOVE(&loaded, new, link);
+		server->entry = new;
+	}
+	entry_free(old);
+}
+
+void
+servers_commit(const struct config *config)
+{
+	static uint32_t last_id;
+	struct server *server;
+	struct entry *entry;
+
+	in_force = config;
+	TAILQ_FOREACH(server, &servers, link)
+		if (server->entry != NULL)
+			servers_renew(server);
+	while ((entry = TAILQ_FIRST(&loaded)) != NULL) {
+		if ((server = calloc(1, sizeof(*server))) == NULL)
+			fatal("calloc");
+		TAILQ_REMOVE(&loaded, entry, link);
+		server->entry = entry;
+		server->id = ++last_id;
+		TAILQ_INSERT_TAIL(&servers, server, link);
+	}
+}
+
+static void
+servers_declare_one(const struct server *server)
+{
+	const struct entry *entry = server->entry;
+	struct server_declaration head = { 0 };
+	struct buf filter = { 0 };
+	struct span parts[2];
+
+	(void)strlcpy(head.name, entry->name, sizeof(head.name));
+	(void)strlcpy(head.fault, entry->recipe.fault, sizeof(head.fault));
+	head.is_command = recipe_is_kind(&entry->base, "command");
+	head.per_client = entry->per_client;
+	writer_object(&filter, NULL);
+	if (recipe_get(&entry->recipe, RECIPE_ONLY) != NULL)
+		recipe_write_list(&filter, "include", &entry->recipe,
+		    RECIPE_INCLUDE);
+	recipe_write_list(&filter, "exclude", &entry->recipe, RECIPE_EXCLUDE);
+	writer_object_end(&filter);
+	parts[0] = (struct span){ (const char *)&head, sizeof(head) };
+	parts[1] = buf_peek(&filter);
+	if (filter.failed) {
+		(void)strlcpy(head.fault, "out of memory", sizeof(head.fault));
+		parts[1] = SPAN("{}");
+	}
+	channel_sendv(&parent_engine, IMSG_SERVER_DECLARE, server->id, -1,
+	    parts, nitems(parts));
+	buf_free(&filter);
+}
+
+void
+servers_declare(int fresh)
+{
+	struct instance *instance, *next_instance;
+	struct server *server, *next;
+
+	/* Their sockets went with the old engine. */
+	if (fresh)
+		TAILQ_FOREACH_SAFE(instance, &instances, link, next_instance)
+			servers_release(instance);
+	TAILQ_FOREACH_SAFE(server, &servers, link, next) {
+		if (fresh)
+			server->declared = 0;
+		if (server->entry != NULL) {
+			if (!server->declared)
+				servers_declare_one(server);
+			server->declared = 1;
+			continue;
+		}
+		if (server->declared)
+			channel_send(&parent_engine, IMSG_SERVER_RETIRE,
+			    server->id, -1, NULL, 0);
+		TAILQ_REMOVE(&servers, server, link);
+		free(server);
+	}
+
+	/* After a reload, a server that has failed is tried again at once. */
+	TAILQ_FOREACH(instance, &instances, link)
+		if (instance->wanted) {
+			instance->started_us = 0;
+			servers_schedule(instance);
+		}
+}
+
+/* Returns 0 if the process was not this instance's. */
+static int
+servers_bury(struct instance *instance, pid_t pid, int status)
+{
+	if (pid == instance->life.adapter) {
+		instance->life.adapter = 0;
+		if (WIFSIGNALED(status) && !instance->stopping)
+			log_warnx("server %s: its adapter died of signal %d",
+			    instance->name, WTERMSIG(status));
+		return (1);
+	}
+	if (pid != instance->life.keeper)
+		return (0);
+	instance->life.keeper = 0;
+	/* A keeper that was killed has left its process group behind. */
+	if (WIFSIGNALED(status))
+		(void)kill(-pid, SIGKILL);
+	return (1);
 }
 
 void
 servers_reaped(pid_t pid, int status)
 {
-	mcp_parent_reaped(pid, status);
+	struct instance *instance;
+
+	TAILQ_FOREACH(instance, &instances, link)
+		if (servers_bury(instance, pid, status))
+			break;
+	if (instance == NULL || servers_is_running(instance))
+		return;
+	instance->stopping = 0;
+	event_del(&instance->timer);
+	if (instance->id == 0)
+		servers_forget(instance);
+	else
+		servers_schedule(instance);
 }
 
 void
 servers_mask(char *line)
 {
-	mcp_parent_mask(line);
+	const struct instance *instance;
+	size_t len = strlen(line);
+
+	TAILQ_FOREACH(instance, &instances, link)
+		secret_mask(&instance->secrets, line, len);
+}
+
+static void
+servers_await(struct instance *instance, pid_t pid, uint64_t end_us)
+{
+	int status = 0;
+
+	if (pid == 0)
+		return;
+	while (waitpid(pid, &status, WNOHANG) == 0) {
+		if (loop_now_us() > end_us) {
+			(void)kill(-pid, SIGKILL);
+			break;
+		}
+		(void)usleep(2000);
+	}
+	(void)servers_bury(instance, pid, status);
 }
 
 void
 servers_stop(void)
 {
-	mcp_parent_stop();
-}
+	uint64_t end_us = loop_now_us() + STOP_PATIENCE_MS * 1000;
+	struct instance *instance;
 
-void
-keeper_main(int argc, char *argv[])
-{
-	mcp_main(argc, argv);
-	_exit(1);
+	TAILQ_FOREACH(instance, &instances, link)
+		servers_halt(instance);
+	TAILQ_FOREACH(instance, &instances, link) {
+		servers_await(instance, instance->life.adapter, end_us);
+		servers_await(instance, instance->life.keeper, end_us);
+	}
 }

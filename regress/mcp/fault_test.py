@@ -131,9 +131,9 @@ def bad_answer_fails_its_call():
             message = tool_error(client, f"'m.raw', {{line = '{line}'}}")["message"]
             assert message.startswith("server m failed: its answer is not JSON")
         assert pid_of(client) == before
-        message = tool_error(client, """'m.raw', {line = '{', pad = 1 << 20}""")["message"]
-        assert message.startswith("server m failed: it sent a message above the limit of 1048576")
-        assert pid_of(client) != before
+        error = tool_error(client, """'m.raw', {line = '{"id":ID,"result":1}', pad = 1 << 20}""")
+        assert error["code"] == -32007 and "1048576" in error["message"], error
+        assert pid_of(client) == before
 
 
 @atf.case

@@ -4,13 +4,15 @@
 import json
 import os
 import pwd
+import resource
 import subprocess
 from pathlib import Path
 
 import atf
+import expect
 import procs
 from broker import BROKERD, Daemon, Inline, eventually
-from mcplib import SERVERS, inline, mock, states, write_servers
+from mcplib import ME, SERVERS, Stdio, inline, methods, mock, states, tool_error, write_servers
 
 ENTRY = json.dumps(mock("https://example.com/*x*/"))
 
@@ -32,6 +34,9 @@ def every_client_s_file_is_read():
         '{"editor.tabSize": 8, "mcp": {"servers": {"m": ENTRY}}}',
         '\ufeff// mine\r\n{\r\n/* a\r\nb */ "mcpServers": {"m": ENTRY, // c\r\n},}\r\n\r\n// end',
         '{"mcpServers": {"//": "a comment", "m": {"command": "first"}, "m": ENTRY}}',
+        '{"theme": "One Dark", "context_servers": {"m": ENTRY}}',
+        '{"mcp": {"excluded": ["X"]}, "mcpServers": {"m": ENTRY, "x": ENTRY}}',
+        '{"mcp": {"allowed": ["m"]}, "mcpServers": {"m": ENTRY, "x": ENTRY}}',
     ]:
         Path("servers.json").write_bytes(template.replace("ENTRY", ENTRY).encode())
         with Inline(SERVERS) as client:
@@ -66,10 +71,14 @@ def bad_entry_fails_alone_with_the_cure():
     cures = {
         "sse": ({"type": "SSE", "url": url}, 'use the type "http"'),
         "ws": ({"type": "ws", "url": url}, "use stdio or http"),
-        "oauth": ({"url": url, "oauth": {"clientId": "x"}}, 'put a token in "headers"'),
+        "oauth": ({"url": url, "oauth": "token"}, 'a token goes in "headers"'),
         "unset": (mock(env={"KEY": "${NONESUCH}"}), "NONESUCH is not set; set it"),
         "input": (mock("${input:key}"), "only an editor can fill in ${input:key}"),
-        "env-file": (mock(envFile=".env"), 'use "env"'),
+        "env-file": (mock(envFile=".env"), '"envFile" .env: No such file'),
+        "helper": ({"url": url, "headersHelper": "x"}, 'use "headers"'),
+        "sandbox": (mock(sandboxEnabled=True), "server NAME confine"),
+        "filter": (mock(excludeTools="crash"), "must be a list of tool names"),
+        "extension": ({"source": "extension", "settings": {}}, "only Zed"),
         "empty": ({}, 'needs a "command"'),
         "null": (None, 'needs a "command"'),
         "args": ({"command": "true", "args": "-y x"}, '"args" must be a list'),
@@ -145,6 +154,168 @@ def servers_run_as_the_named_user():
     with Daemon('servers file "servers.json" user "daemon"') as broker:
         eventually(lambda: "I am" in broker.log())
         assert f"I am {user.pw_uid} {user.pw_gid} daemon {user.pw_dir}\n" in broker.log()
+
+
+def listed(client, server):
+    return [tool["name"] for tool in states(client)[server]["tools"]]
+
+
+@atf.case
+def files_of_zed_and_opencode():
+    program, *args = mock()["command"], *mock()["args"]
+    Path("key").write_text("from a file\r\n")
+    opencode = {
+        "type": "local",
+        "command": [program, *args, "{env:WORD}", "{other}"],
+        "environment": {"KEY": "{file:./key}"},
+        "enabled": True,
+    }
+    zed = {"command": {"path": program, "args": [*args, "{env:WORD}"], "env": {"KEY": "zed"}}}
+    for top, words, key in [
+        ({"mcp": {"m": opencode, "off": {"enabled": False}}}, ["a b", "{other}"], "from a file"),
+        ({"mcp": {"servers": {"m": opencode}}}, ["a b", "{other}"], "from a file"),
+        ({"context_servers": {"m": zed | {"settings": {}}}}, ["{env:WORD}"], "zed"),
+        ({"mcpServers": {"m": mock(type="local", tools=["*"], env={"KEY": "k"})}}, [], "k"),
+    ]:
+        Path("servers.json").write_text(json.dumps(top))
+        with Inline(SERVERS, env=os.environ | {"WORD": "a b"}) as client:
+            seen = facts(client)
+            assert (list(states(client)), seen["args"], seen["env"]["KEY"]) == (["m"], words, key)
+
+
+@atf.case
+def remote_entries_are_well_formed():
+    url = "https://example.com/mcp"
+    write_servers(
+        {
+            "opencode": {"type": "remote", "url": url, "oauth": False},
+            "gemini": {"httpUrl": url, "oauth": {"enabled": False}},
+            "cursor": {"url": f" {url} ", "auth": {"CLIENT_ID": "x", "scopes": ["a"]}},
+        }
+    )
+    result = check(SERVERS)
+    assert result.returncode == 0 and "server " not in result.stderr, result.stderr
+
+
+@atf.case
+def entry_chooses_its_tools():
+    servers = {
+        "included": mock(includeTools=["echo", "self(x)", "crash"], excludeTools=["crash"]),
+        "excluded": mock(record="m.log", excludeTools=["crash"], disabledTools=["DELETE-*"]),
+        "spelled": mock(exclude_tools=[" crash "]),
+        "none": mock(includeTools=[]),
+        "copilot": mock(tools=["echo"]),
+    }
+    with inline(servers) as client:
+        assert listed(client, "included") == ["echo", "self"] and listed(client, "none") == []
+        assert listed(client, "copilot") == ["echo"] and "echo" in listed(client, "excluded")
+        for name in *(f"{server}.crash" for server in servers), "excluded.delete-all":
+            assert tool_error(client, f"'{name}', {{}}")["code"] == -32009, name
+        client.value("tools.excluded.add{name = 'delete-more'}")
+        assert tool_error(client, "'excluded.delete-more', {}")["code"] == -32009
+    assert methods("m.log").count("tools/call") == 1
+
+
+@atf.case
+def no_key_is_dropped_silently():
+    entry = mock(requireApproval="always", network=False, timeout=5, sandboxEnabled=False)
+    top = {"mcpServers": {"m": entry}, "permission": {"m_*": "ask"}, "theme": "dark"}
+    Path("servers.json").write_text(json.dumps(top))
+    result = check(SERVERS)
+    named = [line.split('"')[1] for line in result.stderr.splitlines() if "no effect" in line]
+    assert result.returncode == 0 and named == ["permission", "requireApproval", "network"], named
+    with Stdio({"m": mock(excludeTools=["crash", "hnag"])}) as mcp:
+        eventually(lambda: 'excludes "hnag", but it has no such tool' in mcp.log())
+        assert "crash" not in mcp.log()
+
+
+@atf.case
+def env_file_as_people_save_it():
+    lines = [
+        "# a comment",
+        "",
+        "PLAIN=a b # a comment",
+        "export SPACED = c#d ",
+        "SINGLE='e\\n$f'",
+        'DOUBLE="g\\n\\"h\\"" # a comment',
+        'LINES="i',
+        'j"',
+        "EMPTY=",
+        "BOTH=file",
+    ]
+    values = {"PLAIN": "a b", "SPACED": "c#d", "SINGLE": "e\\n$f", "DOUBLE": 'g\n"h"'}
+    values |= {"LINES": "i\nj", "EMPTY": "", "BOTH": "entry"}
+    files = {"lf": "\n".join(lines) + "\n", "windows": "\ufeff" + "\r\n".join(lines)}
+    faults = {
+        "name": (b"A=1\n\nhush", "name.env:3: expected NAME=value"),
+        "quote": (b'A="hush\n', "quote.env:1: a quote is not closed"),
+        "wide": ("A=1".encode("utf-16"), "save it as UTF-8"),
+    }
+    for name, content in files.items():
+        Path(f"{name}.env").write_bytes(content.encode())
+    for name, (content, _) in faults.items():
+        Path(f"{name}.env").write_bytes(content)
+    servers = {name: mock(envFile=f"{name}.env", env={"BOTH": "entry"}) for name in files | faults}
+    with inline(servers) as client:
+        for name in files:
+            assert facts(client, name)["env"].items() >= values.items(), facts(client, name)
+        for name, (_, cause) in faults.items():
+            assert cause in states(client)[name]["error"], states(client)[name]
+        assert "hush" not in str(states(client))
+
+
+@atf.case
+def server_inherits_proxies_and_the_first_file_limit():
+    Path("project/.vscode").mkdir(parents=True)
+    given = {"WHOLE": "$WORD", "UNSET": "$NONESUCH", "PART": "a$WORD", "MORE": "$WORD/b"}
+    Path("project/.vscode/mcp.json").write_text(json.dumps({"servers": {"m": mock(env=given)}}))
+    passed = {"HTTPS_PROXY": "http://proxy:3128", "no_proxy": "a", "NODE_EXTRA_CA_CERTS": "/ca"}
+
+    def lower():
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (500, hard))
+
+    env = os.environ | passed | {"WORD": "word"}
+    with Inline('servers file "project/.vscode/mcp.json"', env=env, preexec_fn=lower) as client:
+        seen = facts(client)
+        assert "Max open files 500 " in " ".join(procs.read(seen["pid"], "limits").split())
+    assert seen["env"].items() >= (passed | given | {"WHOLE": "word"}).items(), seen
+    assert seen["cwd"] == f"{os.getcwd()}/project"
+
+
+@atf.case
+def several_files_add_up():
+    first = {"kept": mock(), "again": mock("first"), "off": mock(), "excluded": mock()}
+    second = {"again": mock("second"), "off": {"disabled": True}, "new": mock()}
+    Path("a.json").write_text(json.dumps({"mcpServers": first}))
+    Path("b.json").write_text(json.dumps({"servers": second, "mcp": {"excluded": ["excluded"]}}))
+    with Inline('servers file "a.json"', 'servers file "b.json"') as client:
+        assert list(states(client)) == ["kept", "again", "new"]
+        assert facts(client, "again")["args"] == ["second"]
+    request = b'{"jsonrpc":"2.0","id":1,"method":"tools"}'
+    done = expect.brokerd(
+        *("-i", "-o", f'servers file "a.json" user "{ME}" read-only', "-m", "b.json"),
+        input=b"Content-Length: %d\r\n\r\n%s" % (len(request), request),
+    )
+    servers = json.loads(done.stdout.split(b"\r\n\r\n")[1])["result"]["servers"]
+    assert [len(server["tools"]) for server in servers] == [1, 1, 1], servers
+
+
+@atf.case
+def every_secret_of_an_entry_is_masked():
+    Path(".env").write_text("FROM_FILE=hush-from-a-file")
+    script = 'printf "%s\\n" "$PEM" "$FROM_FILE" "$HTTPS_PROXY" "$@" "the end" >&2; exit 1'
+    args = ["--api-key", "hush-after-option", "--token=hush-in-option", "db://me:hush-in-url@db/x"]
+    entry = {
+        "command": "sh",
+        "args": ["-c", script, "sh", *args, "--mode", "not-a-secret"],
+        "env": {"PEM": "hush-first-line\nhush-second-line\r\n/hush-third-line"},
+        "envFile": ".env",
+    }
+    proxy = {"HTTPS_PROXY": "http://me:hush-of-proxy@proxy"}
+    with Stdio({"m": entry}, env=os.environ | proxy) as mcp:
+        eventually(lambda: "the end" in mcp.log())
+        assert "not-a-secret" in mcp.log() and "hush" not in mcp.log(), mcp.log()
 
 
 atf.main()
