@@ -26,6 +26,7 @@ int fuzz_holds(struct span, const char *);
 
 void fuzz_date(struct span);
 void fuzz_imsg(struct span);
+void fuzz_judge(struct span input);
 void fuzz_scan(struct span);
 
 #endif

@@ -9,12 +9,13 @@ FUZZ_SCENE = $(FUZZ_COMMON) $(FUZZ_SOCKET) regress/fuzz/scene.c \
 FUZZ_ENGINE = $(FUZZ_SCENE) regress/fuzz/engine.c
 FUZZ_FRONTEND = $(FUZZ_COMMON) $(FUZZ_SOCKET) regress/fuzz/frontend.c
 FUZZ_PARENT = $(FUZZ_COMMON) regress/fuzz/parent.c regress/fuzz/fuzz_imsg.c \
-	regress/fuzz/fuzz_scan.c
+	regress/fuzz/fuzz_scan.c regress/policy/fuzz_judge.c
 FUZZ_GUEST = $(FUZZ_COMMON) regress/fuzz/guest.c regress/fuzz/fuzz_date.c \
 	executor/lua/decode.c executor/lua/encode.c executor/lua/json.c \
 	executor/lua/path.c executor/lua/value.c $(FUZZ_LIBRARY)
 FUZZ_TARGETS = engine/framing engine/link engine/rpc frontend/http \
-	parent/config parent/imsg parent/scan guest/json $(FUZZ_LIBRARY_TARGETS)
+	parent/config parent/imsg parent/scan parent/judge guest/json \
+	$(FUZZ_LIBRARY_TARGETS)
 if MCP
 FUZZ_TARGETS += frontend/mcp
 endif

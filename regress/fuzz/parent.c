@@ -11,7 +11,6 @@ static void
 target_config(struct span input)
 {
 	struct config *config = config_new(MODE_DAEMON);
-	const struct rule *rule;
 	int i;
 
 	REQUIRE(config != NULL);
@@ -20,12 +19,12 @@ target_config(struct span input)
 	else {
 		REQUIRE(config->nlisteners <= LISTENERS_MAX &&
 		    config->nclients <= CLIENTS_MAX &&
-		    config->nrules <= RULES_MAX && config->pool >= 0);
-		for (i = 0, rule = config->rules; i < config->nrules;
-		     i++, rule++)
-			REQUIRE(rule->pattern[TOOL_NAME_MAX] == '\0' &&
-			    rule->client >= EVERY_CLIENT &&
-			    rule->client < config->nclients);
+		    config->norigins <= RULES_MAX && config->pool >= 0);
+		for (i = 0; i < config->ntokens; i++)
+			REQUIRE(config->tokens[i].client >= TOKEN_METRICS &&
+			    config->tokens[i].client < config->nclients);
+		for (i = 0; i < config->norigins; i++)
+			REQUIRE(config->origins[i][TOOL_NAME_MAX] == '\0');
 		for (i = 0; i < LIMITS_OF_RUN; i++)
 			REQUIRE(config->limits.value[i] <=
 			    config->limits.ceiling[i]);
@@ -36,6 +35,7 @@ target_config(struct span input)
 const struct fuzz_target fuzz_targets[] = {
 	{ "config", target_config },
 	{ "imsg", fuzz_imsg },
+	{ "judge", fuzz_judge },
 	{ "scan", fuzz_scan },
 	{ NULL, NULL },
 };

@@ -17,7 +17,7 @@ def frontend_parsers():
 
 @atf.case
 def parent_and_shared_parsers():
-    replay("parent", "config", "imsg", "scan")
+    replay("parent", "config", "imsg", "judge", "scan")
 
 
 @atf.case
