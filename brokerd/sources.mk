@@ -37,21 +37,33 @@ PARENT_FILES = brokerd/parent/approver.c brokerd/parent/approver.h \
 	brokerd/parent/child.c brokerd/parent/child.h brokerd/parent/config.c \
 	brokerd/parent/config_file.c brokerd/parent/config_part.c \
 	brokerd/parent/config_probe.c brokerd/parent/config_warn.c \
-	brokerd/parent/frontend.c brokerd/parent/frontend.h \
-	brokerd/parent/heading.c brokerd/parent/heading.h \
-	brokerd/parent/keeper.c brokerd/parent/keeper.h brokerd/parent/lex.c \
-	brokerd/parent/lex.h brokerd/parent/main.c brokerd/parent/parent.c \
-	brokerd/parent/parent.h brokerd/parent/parse.y \
+	brokerd/parent/confine.c brokerd/parent/confine.h \
+	brokerd/parent/entry.c brokerd/parent/entry.h brokerd/parent/envfile.c \
+	brokerd/parent/envfile.h brokerd/parent/expand.c \
+	brokerd/parent/expand.h brokerd/parent/frontend.c \
+	brokerd/parent/frontend.h brokerd/parent/heading.c \
+	brokerd/parent/heading.h brokerd/parent/install.c \
+	brokerd/parent/install.h brokerd/parent/keeper.c \
+	brokerd/parent/keeper.h brokerd/parent/keeper_command.c \
+	brokerd/parent/keeper_command.h brokerd/parent/keeper_report.c \
+	brokerd/parent/keeper_report.h brokerd/parent/keeper_server.c \
+	brokerd/parent/keeper_server.h brokerd/parent/lex.c \
+	brokerd/parent/lex.h brokerd/parent/life.c brokerd/parent/life.h \
+	brokerd/parent/main.c brokerd/parent/member.c brokerd/parent/member.h \
+	brokerd/parent/parent.c brokerd/parent/parent.h brokerd/parent/parse.y \
 	brokerd/parent/programs.c brokerd/parent/programs.h \
-	brokerd/parent/rule.c brokerd/parent/rule.h brokerd/parent/seal.c \
-	brokerd/parent/seal.h brokerd/parent/servers.c \
-	brokerd/parent/servers.h brokerd/parent/servers_file.c \
-	brokerd/parent/servers_file.h brokerd/parent/service.c \
-	brokerd/parent/service.h brokerd/parent/setting.c \
-	brokerd/parent/setting.h brokerd/parent/setup.c brokerd/parent/setup.h \
-	brokerd/parent/slip.c brokerd/parent/slip.h brokerd/parent/spawn.c \
-	brokerd/parent/tokens.c brokerd/parent/tokens.h brokerd/parent/zone.c \
-	brokerd/parent/zone.h
+	brokerd/parent/protect.c brokerd/parent/protect.h \
+	brokerd/parent/recipe.c brokerd/parent/recipe.h \
+	brokerd/parent/roster.c brokerd/parent/roster.h brokerd/parent/rule.c \
+	brokerd/parent/rule.h brokerd/parent/seal.c brokerd/parent/seal.h \
+	brokerd/parent/servers.c brokerd/parent/servers.h \
+	brokerd/parent/servers_file.c brokerd/parent/servers_file.h \
+	brokerd/parent/service.c brokerd/parent/service.h \
+	brokerd/parent/setting.c brokerd/parent/setting.h \
+	brokerd/parent/setup.c brokerd/parent/setup.h brokerd/parent/slip.c \
+	brokerd/parent/slip.h brokerd/parent/spawn.c brokerd/parent/tokens.c \
+	brokerd/parent/tokens.h brokerd/parent/view.c brokerd/parent/view.h \
+	brokerd/parent/zone.c brokerd/parent/zone.h
 
 CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/chain.c \
 	brokerd/ctl/chain.h brokerd/ctl/check.c brokerd/ctl/check.h \
@@ -96,13 +108,14 @@ ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/knock.c brokerd/engine/knock.h brokerd/engine/link.c \
 	brokerd/engine/link.h brokerd/engine/listener.c \
 	brokerd/engine/listener.h brokerd/engine/listing.c \
-	brokerd/engine/listing.h brokerd/engine/main.c brokerd/engine/method.c \
-	brokerd/engine/method.h brokerd/engine/metrics.c \
-	brokerd/engine/metrics.h brokerd/engine/outcome.c \
-	brokerd/engine/outcome.h brokerd/engine/output.c \
-	brokerd/engine/output.h brokerd/engine/peer.c brokerd/engine/peer.h \
-	brokerd/engine/peer_tools.c brokerd/engine/peer_tools.h \
-	brokerd/engine/pool.c brokerd/engine/pool.h brokerd/engine/programs.c \
+	brokerd/engine/listing.h brokerd/engine/main.c brokerd/engine/mcp.h \
+	brokerd/engine/method.c brokerd/engine/method.h \
+	brokerd/engine/metrics.c brokerd/engine/metrics.h \
+	brokerd/engine/outcome.c brokerd/engine/outcome.h \
+	brokerd/engine/output.c brokerd/engine/output.h brokerd/engine/peer.c \
+	brokerd/engine/peer.h brokerd/engine/peer_tools.c \
+	brokerd/engine/peer_tools.h brokerd/engine/pool.c \
+	brokerd/engine/pool.h brokerd/engine/programs.c \
 	brokerd/engine/programs.h brokerd/engine/provider.c \
 	brokerd/engine/provider.h brokerd/engine/question.c \
 	brokerd/engine/question.h brokerd/engine/queue.c \
@@ -194,17 +207,8 @@ ADAPTER_FILES = brokerd/adapter/backend.c brokerd/adapter/backend.h \
 	brokerd/adapter/url.c brokerd/adapter/url.h brokerd/adapter/words.c \
 	brokerd/adapter/words.h
 
-UNSPLIT_FILES = brokerd/conn.h brokerd/envelope.c brokerd/frontend.h \
-	brokerd/http.h brokerd/mcp.h brokerd/mcp_bridge.c brokerd/mcp_call.c \
-	brokerd/mcp_header.c brokerd/mcp_header.h brokerd/mcp_link.c \
-	brokerd/mcp_link.h brokerd/mcp_result.c brokerd/mcp_result.h \
-	brokerd/mcp_server.c brokerd/mcp_server.h brokerd/mcp_session.c \
-	brokerd/mcp_sse.c brokerd/mcp_sse.h brokerd/mcp_tools.c \
-	brokerd/mcp_wire.c brokerd/mcp_wire.h brokerd/stream.c \
-	brokerd/stream.h
-
 dist_man_MANS += brokerd/brokerd-mcp.7 brokerd/brokerd-security.7 \
-	brokerd/brokerd.8 brokerd/ctl/brokerctl.8 \
+	brokerd/brokerd-servers.7 brokerd/brokerd.8 brokerd/ctl/brokerctl.8 \
 	brokerd/engine/brokerd-audit.7 brokerd/engine/brokerd-programs.7 \
 	brokerd/engine/brokerd-protocol.7 brokerd/lib/policy/brokerd-policy.7 \
 	brokerd/parent/brokerd.conf.5

@@ -20,4 +20,5 @@ EXTRA_DIST += etc/bootstrap etc/brokerd.apparmor etc/brokerd.conf \
 	etc/examples/mcp/servers.json etc/examples/policy/banking.conf \
 	etc/examples/policy/slack.conf etc/examples/policy/travel.conf \
 	etc/examples/policy/workspace.conf etc/kubernetes.yaml \
-	etc/systemd/brokerd.service etc/systemd/brokerd.sysusers
+	etc/systemd/brokerd-servers.service etc/systemd/brokerd.service \
+	etc/systemd/brokerd.sysusers

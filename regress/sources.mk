@@ -14,33 +14,36 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/clients/package_test.py \
 	regress/guest/error_test.py regress/guest/json_test.py \
 	regress/guest/language_test.py regress/guest/limit_test.py \
 	regress/guest/note_test.py regress/guest/parallel_test.py \
+	regress/guest/session_test.py regress/guest/stored_test.py \
 	regress/guest/tool_test.py regress/launcher/launcher_test.py \
-	regress/library/csv_test.py regress/library/describe_test.py \
-	regress/library/examples_test.py regress/library/growth_test.py \
-	regress/library/misuse_test.py regress/library/number_test.py \
-	regress/library/paginate_test.py regress/library/schema_test.py \
-	regress/library/shape_test.py regress/library/table_test.py \
-	regress/library/text_test.py regress/library/time_test.py \
-	regress/library/zone_test.py regress/network/audit_test.py \
-	regress/network/clients_test.py regress/network/http_test.py \
-	regress/network/policy_test.py regress/network/signal_test.py \
-	regress/network/tls_test.py regress/network/websocket_test.py \
-	regress/policy/property_test.py regress/policy/slip_test.py \
-	regress/policy/verdict_test.py regress/record/log_test.py \
-	regress/record/story_test.py regress/record/tenant_test.py \
-	regress/record/verify_test.py regress/session/approval_test.py \
-	regress/session/resume_test.py regress/session/session_test.py \
-	regress/trial/trial_test.py regress/walls/contain_test.py \
-	regress/walls/liar_test.py regress/walls/live_test.py \
-	regress/walls/manual_test.py regress/walls/mole_test.py
+	regress/layout/circle_test.py regress/library/csv_test.py \
+	regress/library/describe_test.py regress/library/examples_test.py \
+	regress/library/growth_test.py regress/library/misuse_test.py \
+	regress/library/number_test.py regress/library/paginate_test.py \
+	regress/library/schema_test.py regress/library/shape_test.py \
+	regress/library/table_test.py regress/library/text_test.py \
+	regress/library/time_test.py regress/library/zone_test.py \
+	regress/network/audit_test.py regress/network/clients_test.py \
+	regress/network/http_test.py regress/network/policy_test.py \
+	regress/network/signal_test.py regress/network/tls_test.py \
+	regress/network/websocket_test.py regress/policy/property_test.py \
+	regress/policy/slip_test.py regress/policy/verdict_test.py \
+	regress/record/log_test.py regress/record/story_test.py \
+	regress/record/tenant_test.py regress/record/verify_test.py \
+	regress/session/approval_test.py regress/session/resume_test.py \
+	regress/session/session_test.py regress/trial/trial_test.py \
+	regress/walls/contain_test.py regress/walls/liar_test.py \
+	regress/walls/live_test.py regress/walls/manual_test.py \
+	regress/walls/mole_test.py
 
 MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/silence_test.py \
 	regress/fuzz/mcp_test.py regress/mcp/bridge_test.py \
+	regress/mcp/command_test.py regress/mcp/confine_test.py \
 	regress/mcp/face_test.py regress/mcp/fault_test.py \
 	regress/mcp/file_test.py regress/mcp/http_test.py \
 	regress/mcp/question_test.py regress/mcp/real_test.py \
 	regress/mcp/server_test.py regress/mcp/session_test.py \
-	regress/trial/mcp_session_test.py
+	regress/mcp/tenant_test.py regress/trial/mcp_session_test.py
 
 TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/bench/daemon.py regress/bench/decode.lua \
@@ -62,11 +65,12 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
 	regress/mcp/client.js regress/mcp/loopback.js regress/mcp/mcplib.py \
 	regress/mcp/mock.py regress/mcp/modern.js \
 	regress/mcp/package-lock.json regress/mcp/package.json \
-	regress/mcp/streamable.py regress/network/package-lock.json \
-	regress/network/package.json regress/network/vscode_client.js \
-	regress/network/ws_client.js regress/policy/model.py \
-	regress/record/ledger.py regress/record/released.jsonl regress/run \
-	regress/tools regress/trial/facts.py regress/trial/kit.py \
+	regress/mcp/runner.py regress/mcp/streamable.py \
+	regress/network/package-lock.json regress/network/package.json \
+	regress/network/vscode_client.js regress/network/ws_client.js \
+	regress/policy/model.py regress/record/ledger.py \
+	regress/record/released.jsonl regress/run regress/tools \
+	regress/trial/facts.py regress/trial/kit.py \
 	regress/trial/measure_set.py regress/trial/practice_set.py \
 	regress/trial/queries.tsv regress/trial/search.py \
 	regress/trial/session.py regress/trial/session_set.py \

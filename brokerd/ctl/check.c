@@ -530,10 +530,3 @@ check_main(const struct options *given)
 		check_diagnose(&options, &why);
 	return (check_report(given->json));
 }
-
-/* Its former name. */
-int
-ctl_check(const struct options *given)
-{
-	return (check_main(given));
-}

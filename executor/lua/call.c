@@ -54,22 +54,20 @@ call_text(lua_State *L, int index)
 	return (text);
 }
 
-/* Whether the policy or a person said no.  Then no other name would help. */
+/* Whether the name alone is at fault.  A refusal gets no substitute. */
 static int
-call_was_refused(lua_State *L, int error)
+call_is_misnamed(lua_State *L, const struct call *call, int error)
 {
-	static const char *const reasons[] = { "blocked", "refused",
-		"unanswered" };
-	int top = lua_gettop(L), refused = 0;
-	size_t i;
+	int top = lua_gettop(L), misnamed;
 
+	lua_getfield(L, error, "code");
+	misnamed = call->unknown && lua_tointeger(L, -1) == ERROR_DENIED;
 	if (lua_getfield(L, error, "data") == LUA_TTABLE &&
-	    lua_getfield(L, -1, "reason") == LUA_TSTRING)
-		for (i = 0; i < nitems(reasons); i++)
-			if (strcmp(lua_tostring(L, -1), reasons[i]) == 0)
-				refused = 1;
+	    lua_getfield(L, -1, "reason") == LUA_TSTRING &&
+	    strcmp(lua_tostring(L, -1), "unknown") != 0)
+		misnamed = 0;
 	lua_settop(L, top);
-	return (refused);
+	return (misnamed);
 }
 
 static int
@@ -95,10 +93,8 @@ call_fail(lua_State *L, const struct call *call)
 {
 	int error = lua_gettop(L);
 
-	if (call->unknown && !call_was_refused(L, error)) {
-		lua_getfield(L, error, "message");
+	if (call_is_misnamed(L, call, error)) {
 		catalog_push_nearest(L, AT_NAME);
-		lua_concat(L, 2);
 		lua_setfield(L, error, "message");
 	}
 	if (call->manner == CALL_RAISES)

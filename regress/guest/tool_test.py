@@ -95,6 +95,7 @@ def names():
         tools=tools,
     )
     failures([("tools.listOrders{}", "'listOrders' failed.*nearest: list_orders,")], tools=tools)
+    failures([("tools.ad{}", "failed: there is no such tool; the nearest: add ")], tools=["add"])
     failures(
         [
             ("call_tool()", "name must be a string"),
@@ -141,7 +142,7 @@ def any_error_has_a_code_and_a_message():
 
 @atf.case
 def a_refusal_suggests_no_other_tool():
-    for reason in "blocked", "refused", "unanswered":
+    for reason in "blocked", "refused", "unanswered", "limit":
         error = {"code": -32009, "message": "no", "data": {"reason": reason}}
         with Executor("return call_tool('refund').error", tools=["refunds"]) as executor:
             executor.answer(executor.call()[0], error, ERROR)
