@@ -79,9 +79,12 @@ listener_stage(const struct frontend_conf *next, struct imsg *imsg)
 		if (listener->tls == NULL)
 			return (-1);
 	}
-	listener->knock.listener_port = brief->port;
-	(void)strlcpy(listener->knock.listener_address, brief->address,
-	    sizeof(listener->knock.listener_address));
+	/* With port 0, a listener that needs a token may have the same name. */
+	if (brief->no_auth) {
+		listener->knock.listener_port = brief->port;
+		(void)strlcpy(listener->knock.listener_address, brief->address,
+		    sizeof(listener->knock.listener_address));
+	}
 	acceptor_open(&listener->acceptor, imsg_get_fd(imsg), listener_accepted,
 	    listener);
 	return (0);

@@ -41,7 +41,8 @@ enum link_purpose {
 
 struct link_knock {
 	uint32_t purpose;
-	uint32_t listener_port; /* as configured */
+	/* A listener that has "no auth", as it is configured; else zeros. */
+	uint32_t listener_port;
 	char listener_address[INET6_ADDRSTRLEN];
 	uint16_t family, port; /* of the client */
 	unsigned char address[sizeof(struct in6_addr)];

@@ -145,6 +145,8 @@ def open_listener_does_not_open_the_others():
         for client in (anyone, WebSocket(closed, "a")):
             for method in ("runs", "kill", "reload"):
                 error(client.request(method, run=1), -32601)
+    with Daemon("pool 1", LISTEN, OPEN, client_line("a")) as daemon:
+        assert [handshake(port) for port in tcp.ports(daemon)] == [401, 101]
 
 
 @atf.case
