@@ -63,7 +63,7 @@ coro_fail(lua_State *L, int wrapped)
 	return (2);
 }
 
-static int coro_unparked(lua_State *, int, lua_KContext);
+static int coro_unparked(lua_State *L, int status, lua_KContext wrapped);
 
 /* The stack holds the coroutine alone; its own holds count arguments. */
 static int

@@ -13,13 +13,15 @@
 #include "value.h"
 
 #define BATCH 64	/* items that wait on the stack, to size their table */
+#define NULL_BIT 1	/* in a signature */
 #define SHAPES 1021	/* slots in the cache of shapes */
 #define INTERNED_MAX 40 /* Lua keeps one copy of a string this short */
 
 #define LONG_TEXT 4096 /* worth a memo, and a rest from collecting */
-#define MEMO_BITS 8
-#define MEMO_SLOTS (1 << MEMO_BITS)
-#define GROWTH 4 /* about how much larger values are than their text */
+#define MEMO_BITS_LEAST 8
+#define MEMO_BITS_MOST 12
+#define TEXT_FOR_SLOT 128 /* bytes that make one slot of the memo pay */
+#define GROWTH 4	  /* about how much larger values are than their text */
 
 #define EVERY_BYTE(byte) (0x0101010101010101ULL * (byte))
 #define ZERO_BYTES(word) (((word)-EVERY_BYTE(1)) & ~(word)&EVERY_BYTE(0x80))
@@ -37,23 +39,28 @@ struct decoder {
 	int lenient;
 	int saw_json_string;
 	struct memo *memo;
+	int memo_bits;
 };
 
 static char shapes_key;
 static void (*json_string_seen)(lua_State *L);
 
-static int decode_value(struct decoder *);
+static inline int decode_value(struct decoder *d);
 
 /* Steps to the next token, and over it if it closes an array or object. */
 static inline int
 decode_more(struct decoder *d)
 {
-	while (*d->p == ',' || *d->p == ':' || *d->p <= ' ')
-		d->p++;
-	if (*d->p != ']' && *d->p != '}')
-		return (1);
-	d->p++;
-	return (0);
+	const char *p = d->p;
+
+	while (*p == ',' || *p == ':' || *p <= ' ')
+		p++;
+	if (*p == ']' || *p == '}') {
+		d->p = p + 1;
+		return (0);
+	}
+	d->p = p;
+	return (1);
 }
 
 /* The slow way to the end of a scalar. */
@@ -101,7 +108,7 @@ decode_word(const char *p, uint64_t *word)
 }
 
 /* Pushes a string, and returns the address of its text. */
-static const char *
+static inline const char *
 decode_string(struct decoder *d)
 {
 	const char *text = d->p + 1;
@@ -119,7 +126,7 @@ decode_string(struct decoder *d)
 	d->p = text + len + 1;
 
 	slot = (bytes[0] + 31 * bytes[1]) * 0x9e3779b97f4a7c15ULL >>
-	    (64 - MEMO_BITS);
+	    (64 - d->memo_bits);
 	memo = &d->memo[slot];
 	if (memo->bytes[0] == bytes[0] && memo->bytes[1] == bytes[1] &&
 	    memo->text != NULL)
@@ -146,11 +153,20 @@ decode_double(struct decoder *d)
 	lua_pushnumber(d->L, number);
 }
 
+/* No integer is -0. */
+static inline int
+decode_fits_integer(int minus, uint64_t digits)
+{
+	if (!minus)
+		return (digits <= INT64_MAX);
+	return (digits > 0 && digits <= (uint64_t)INT64_MAX + 1);
+}
+
 static void
 decode_number(struct decoder *d)
 {
-	int minus = *d->p == '-', exact;
-	const char *first = d->p + minus, *point = NULL, *p;
+	int minus = *d->p == '-', exact, decimals;
+	const char *first = minus ? d->p + 1 : d->p, *point = NULL, *p;
 	uint64_t digits = 0;
 	double scale = 1;
 
@@ -163,10 +179,11 @@ decode_number(struct decoder *d)
 			break;
 	/* So few digits cannot overflow. */
 	exact = p - first <= 19 && (p == d->end || (*p != 'e' && *p != 'E'));
-	if (exact && point == NULL && digits - minus <= INT64_MAX)
+	if (exact && point == NULL && decode_fits_integer(minus, digits))
 		lua_pushinteger(d->L, minus ? 0 - digits : digits);
 	else if (exact && digits < 1ULL << 53) {
-		while (point != NULL && ++point < p)
+		for (decimals = point == NULL ? 0 : p - point - 1; decimals > 0;
+		     decimals--)
 			scale *= 10;
 		/* Both are exact, so the quotient is rounded but once. */
 		lua_pushnumber(d->L, (double)digits / (minus ? -scale : scale));
@@ -186,15 +203,19 @@ decode_array(struct decoder *d)
 	lua_Integer count = 0, i;
 	int more;
 
-	for (; (more = decode_more(d)) && count < BATCH; count++)
+	for (more = decode_more(d); more && count < BATCH;
+	     more = decode_more(d)) {
 		decode_value(d);
+		count++;
+	}
 	value_new_array(L, count);
 	lua_replace(L, table);
 	for (i = count; i > 0; i--)
 		lua_rawseti(L, table, i);
 	for (; more; more = decode_more(d)) {
 		decode_value(d);
-		lua_rawseti(L, table, ++count);
+		count++;
+		lua_rawseti(L, table, count);
 	}
 }
 
@@ -210,7 +231,8 @@ decode_members(struct decoder *d, uintptr_t *signature)
 	for (count = 0; count < BATCH && decode_more(d); count++) {
 		signature[count] = (uintptr_t)decode_string(d);
 		decode_more(d);
-		signature[count] |= decode_value(d);
+		if (decode_value(d))
+			signature[count] |= NULL_BIT;
 	}
 	return (count);
 }
@@ -242,7 +264,8 @@ decode_new_shape(struct decoder *d, int table, int count, uintptr_t *scratch)
 			break;
 	}
 	/* Only now is it known which of duplicate keys came last. */
-	for (i = 0; i < keys; i++, lua_settop(L, shape)) {
+	for (i = 0; i < keys; i++) {
+		lua_settop(L, shape);
 		lua_rawgeti(L, shape, SHAPE_KEY(i));
 		lua_pushvalue(L, -1);
 		null = lua_rawget(L, table) == LUA_TLIGHTUSERDATA;
@@ -254,6 +277,7 @@ decode_new_shape(struct decoder *d, int table, int count, uintptr_t *scratch)
 		lua_pushnil(L);
 		lua_rawset(L, table);
 	}
+	lua_settop(L, shape);
 	return (keys);
 }
 
@@ -294,8 +318,8 @@ decode_object(struct decoder *d)
 		lua_rawgeti(L, d->shapes, slot + 1);
 		lua_setmetatable(L, table);
 		lua_pop(L, 1);
-		while (count-- > 0)
-			if (signature[count] & 1)
+		for (i = count - 1; i >= 0; i--)
+			if (signature[i] & NULL_BIT)
 				lua_pop(L, 2);
 			else
 				lua_rawset(L, table);
@@ -313,8 +337,23 @@ decode_object(struct decoder *d)
 	lua_setmetatable(L, table);
 }
 
+/* Its frame is large, so scalars must not pay for it. */
+static __attribute__((noinline)) void
+decode_table(struct decoder *d)
+{
+	char bracket = *d->p;
+
+	d->p++;
+	luaL_checkstack(d->L, 2 * BATCH + 8, "JSON");
+	lua_pushnil(d->L);
+	if (bracket == '[')
+		decode_array(d);
+	else
+		decode_object(d);
+}
+
 /* Pushes the value that starts here, and returns whether it is null. */
-static int
+static inline int
 decode_value(struct decoder *d)
 {
 	switch (*d->p) {
@@ -334,12 +373,7 @@ decode_value(struct decoder *d)
 		return (1);
 	case '[':
 	case '{':
-		luaL_checkstack(d->L, 2 * BATCH + 8, "JSON");
-		lua_pushnil(d->L);
-		if (*d->p++ == '[')
-			decode_array(d);
-		else
-			decode_object(d);
+		decode_table(d);
 		break;
 	default:
 		decode_number(d);
@@ -351,15 +385,23 @@ decode_value(struct decoder *d)
 static void
 decode_prepare(struct decoder *d)
 {
-	size_t kilobytes = (d->end - d->p) / 1024 * GROWTH;
-	size_t size = MEMO_SLOTS * sizeof(*d->memo);
+	size_t len = d->end - d->p, kilobytes = len / 1024 * GROWTH, size;
+	int slots;
 
 	/* A step of less than nothing is credit.  A large heap has its own. */
 	if (kilobytes < INT_MAX && lua_gc(d->L, LUA_GCCOUNT) < (int)kilobytes)
 		lua_gc(d->L, LUA_GCSTEP, -(int)kilobytes);
-	luaL_checkstack(d->L, MEMO_SLOTS + 8, "JSON");
-	lua_settop(d->L, d->shapes + MEMO_SLOTS);
-	d->memo = memset(lua_newuserdatauv(d->L, size, 0), 0, size);
+
+	d->memo_bits = MEMO_BITS_LEAST;
+	while (d->memo_bits < MEMO_BITS_MOST &&
+	    len >> (d->memo_bits + 1) >= TEXT_FOR_SLOT)
+		d->memo_bits++;
+	slots = 1 << d->memo_bits;
+	size = slots * sizeof(*d->memo);
+	luaL_checkstack(d->L, slots + 8, "JSON");
+	lua_settop(d->L, d->shapes + slots);
+	d->memo = lua_newuserdatauv(d->L, size, 0);
+	memset(d->memo, 0, size);
 }
 
 static void

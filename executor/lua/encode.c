@@ -35,7 +35,7 @@ struct encoder {
 	const void *open[SCAN_DEPTH]; /* the tables being written */
 };
 
-static void encode_any(struct encoder *, const struct path *);
+static void encode_any(struct encoder *e, const struct path *path);
 
 static void
 encode_check_size(const struct encoder *e, size_t more)
@@ -55,7 +55,8 @@ encode_room(struct encoder *e, size_t len)
 		encode_check_size(e, 0);
 		e->out.size = e->out.wpos + e->out.wpos / 2 + len + 1024;
 		data = lua_newuserdatauv(e->L, e->out.size, 0);
-		e->out.data = memcpy(data, e->out.data, e->out.wpos);
+		memcpy(data, e->out.data, e->out.wpos);
+		e->out.data = data;
 		lua_replace(e->L, e->storage);
 	}
 	return (e->out.data + e->out.wpos);
@@ -94,10 +95,12 @@ encode_string(struct encoder *e, struct span text, const struct path *path)
 		    "text that is not UTF-8 (cut text by utf8.sub; send bytes "
 		    "by base64.encode)");
 	encode_char(e, '"');
-	for (; text.len > 0; text.p += done, text.len -= done) {
+	while (text.len > 0) {
 		encode_room(e, text.len + ESCAPE_MAX);
 		done = quote_fit(&e->out, text.p, text.len,
 		    e->out.size - e->out.wpos);
+		text.p += done;
+		text.len -= done;
 	}
 	encode_char(e, '"');
 }
@@ -119,11 +122,13 @@ encode_decimal(char *end, int minus, uint64_t digits, int decimals)
 {
 	char *p = end;
 
-	do {
+	while (digits > 0 || decimals >= 0) {
 		*--p = '0' + digits % 10;
-		if (--decimals == 0)
+		digits /= 10;
+		decimals--;
+		if (decimals == 0)
 			*--p = '.';
-	} while ((digits /= 10) > 0 || decimals >= 0);
+	}
 	if (minus)
 		*--p = '-';
 	return ((struct span){ p, end - p });
@@ -146,10 +151,11 @@ encode_double(char *text, double number)
 			    digits, i));
 		scale *= 10;
 	}
-	i = 15;
-	do
+	for (i = 15; i <= 17; i++) {
 		len = snprintf(text, NUMBER_MAX, "%.*g", i, number);
-	while (i++ < 17 && strtod(text, NULL) != number);
+		if (strtod(text, NULL) == number)
+			break;
+	}
 	if (strpbrk(text, ".e") == NULL)
 		len += snprintf(text + len, NUMBER_MAX - len, ".0");
 	return ((struct span){ text, len });
@@ -244,10 +250,11 @@ encode_push_record(lua_State *L, int table, struct field fields[RECORD_MAX])
 		if (count == RECORD_MAX || lua_type(L, -2) != LUA_TSTRING)
 			goto other;
 		key.p = lua_tolstring(L, -2, &key.len);
-		for (i = count++;
+		for (i = count;
 		     i > 0 && value_compare_text(key, fields[i - 1].key) < 0;
 		     i--)
 			fields[i] = fields[i - 1];
+		count++;
 		fields[i] = (struct field){ key, table + 2 * count };
 	}
 	return (count);
@@ -263,10 +270,11 @@ encode_fields(struct encoder *e, const struct field *fields, int count,
 	struct path member = { .up = path };
 	int i;
 
-	for (i = 0; i < count; i++, lua_pop(e->L, 1)) {
+	for (i = 0; i < count; i++) {
 		member.key = fields[i].key;
 		lua_pushvalue(e->L, fields[i].value);
 		encode_member(e, &member, i == 0);
+		lua_pop(e->L, 1);
 	}
 	lua_pop(e->L, 2 * count);
 }

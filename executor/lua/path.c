@@ -27,7 +27,8 @@ path_add(luaL_Buffer *text, const struct path *path)
 	}
 	word = len > 0 && !isdigit(key[0]);
 	for (i = 0; i < len; i++)
-		word &= isalnum(key[i]) || key[i] == '_';
+		if (!isalnum(key[i]) && key[i] != '_')
+			word = 0;
 	luaL_addstring(text, word ? "." : "[\"");
 	luaL_addlstring(text, path->key.p, len);
 	luaL_addstring(text, word ? "" : "\"]");
