@@ -22,6 +22,7 @@ include regress/fuzz/local.mk
 include regress/bench/local.mk
 if MCP
 include regress/adapter/local.mk
+include regress/servers/local.mk
 endif
 
 # "make check ONLY='guest/json_test daemon/run_test:cancel'" runs just those.

@@ -2,10 +2,10 @@
 
 #include "admin.h"
 #include "approval.h"
-#include "mcp.h"
 #include "method.h"
 #include "rpc.h"
 #include "scan.h"
+#include "server_method.h"
 #include "store.h"
 
 enum method_kind {
@@ -28,7 +28,7 @@ static const struct method {
 	{ "session",		REQUEST,	method_session },
 	{ "store",		REQUEST,	store_serve },
 	{ "servers",		REQUEST,	method_servers },
-	{ "tools",		REQUEST,	mcp_rpc_tools },
+	{ "tools",		REQUEST,	server_method_tools },
 	{ "status",		REQUEST,	admin_status },
 	{ "runs",		OPERATOR,	admin_runs },
 	{ "kill",		OPERATOR,	admin_kill },
