@@ -36,7 +36,10 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/clients/package_test.py \
 	regress/walls/live_test.py regress/walls/manual_test.py \
 	regress/walls/mole_test.py
 
-MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/silence_test.py \
+MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/list_test.py \
+	regress/adapter/load_test.py regress/adapter/result_test.py \
+	regress/adapter/session_test.py regress/adapter/silence_test.py \
+	regress/adapter/walls_test.py regress/adapter/wire_test.py \
 	regress/fuzz/mcp_test.py regress/mcp/bridge_test.py \
 	regress/mcp/command_test.py regress/mcp/confine_test.py \
 	regress/mcp/face_test.py regress/mcp/fault_test.py \
@@ -45,19 +48,20 @@ MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/silence_test.py \
 	regress/mcp/server_test.py regress/mcp/session_test.py \
 	regress/mcp/tenant_test.py regress/trial/mcp_session_test.py
 
-TEST_FILES = regress/trial/measure regress/fuzz/corpus regress/bench/bench.py \
-	regress/bench/daemon.py regress/bench/decode.lua \
-	regress/bench/guest.py regress/bench/inprocess.js \
-	regress/bench/loader.js regress/bench/package-lock.json \
-	regress/bench/package.json regress/bench/peers.py \
-	regress/bench/probe.py regress/bench/report.py regress/bench/work.py \
-	regress/bench/workerd.capnp regress/clients/agents/conda.txt \
-	regress/clients/agents/loop.py regress/clients/loop.js \
-	regress/clients/package-lock.json regress/clients/package.json \
-	regress/clients/scenes.js regress/clients/scenes.py \
-	regress/clients/stage.py regress/clients/types.ts \
-	regress/ctl/harness.py regress/fuzz/corpus.py regress/fuzz/guest.lua \
-	regress/fuzz/replaying.py regress/fuzz/run \
+TEST_FILES = regress/trial/measure regress/fuzz/corpus \
+	regress/adapter/habits.py regress/adapter/relay.py \
+	regress/bench/bench.py regress/bench/daemon.py \
+	regress/bench/decode.lua regress/bench/guest.py \
+	regress/bench/inprocess.js regress/bench/loader.js \
+	regress/bench/package-lock.json regress/bench/package.json \
+	regress/bench/peers.py regress/bench/probe.py regress/bench/report.py \
+	regress/bench/work.py regress/bench/workerd.capnp \
+	regress/clients/agents/conda.txt regress/clients/agents/loop.py \
+	regress/clients/loop.js regress/clients/package-lock.json \
+	regress/clients/package.json regress/clients/scenes.js \
+	regress/clients/scenes.py regress/clients/stage.py \
+	regress/clients/types.ts regress/ctl/harness.py regress/fuzz/corpus.py \
+	regress/fuzz/guest.lua regress/fuzz/replaying.py regress/fuzz/run \
 	regress/guest/fake_engine.py regress/guest/tables.py \
 	regress/lib/atf.py regress/lib/broker.py regress/lib/expect.py \
 	regress/lib/host.py regress/lib/load.py regress/lib/procs.py \

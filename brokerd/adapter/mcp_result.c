@@ -55,23 +55,31 @@ mcp_result_answer_copy(struct backend_call *call, struct buf *copy)
 	buf_free(copy);
 }
 
-void
-mcp_result_answer_blocks(struct backend_call *call, struct span blocks,
+/* Answers with the text if it is the only block.  Returns 0 if it is not. */
+static int
+mcp_result_answer_lone(struct backend_call *call, struct span blocks,
     mcp_result_text_fn text_of)
 {
-	struct span rest = blocks, first, second, string, decoded;
+	struct span first, second, string, decoded;
 	struct buf room = { 0 };
 
-	if (!scan_next(&rest, NULL, &first) ||
-	    scan_next(&rest, NULL, &second) ||
-	    (string = text_of(first)).p == NULL) {
-		backend_answer(call, blocks);
-		return;
-	}
+	if (!scan_next(&blocks, NULL, &first) ||
+	    scan_next(&blocks, NULL, &second) ||
+	    (string = text_of(first)).p == NULL)
+		return (0);
 	decoded = mcp_result_decode(string, &room);
 	backend_answer(call,
 	    mcp_result_is_container(decoded) ? decoded : string);
 	buf_free(&room);
+	return (1);
+}
+
+void
+mcp_result_answer_blocks(struct backend_call *call, struct span blocks,
+    mcp_result_text_fn text_of)
+{
+	if (!mcp_result_answer_lone(call, blocks, text_of))
+		backend_answer(call, blocks);
 }
 
 void
@@ -243,9 +251,9 @@ mcp_result_answer_plain(struct backend_call *call, struct span result,
 	} else if (content.p == NULL) {
 		/* It is against the rules, but none of it is lost. */
 		backend_answer(call, result);
-	} else {
+	} else if (!mcp_result_answer_lone(call, content, mcp_result_text)) {
 		mcp_result_remark_on_blocks(call, content);
-		mcp_result_answer_blocks(call, content, mcp_result_text);
+		backend_answer(call, content);
 	}
 }
 

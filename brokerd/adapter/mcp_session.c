@@ -203,7 +203,7 @@ mcp_session_was_turned_away(const struct mcp_reply *reply)
 	    reply->status == 410)
 		return (1);
 	if (reply->fate == FATE_RESULT || reply->status == 429 ||
-	    reply->needs_login)
+	    reply->code == ERROR_UNAVAILABLE)
 		return (0);
 	return (mcp_session_sounds_lost(reply));
 }
