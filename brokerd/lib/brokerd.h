@@ -51,10 +51,7 @@ enum {
 	/* About an approving command; see approver_proto.h. */
 	IMSG_APPROVER_START,
 	IMSG_APPROVER_STOP,
-	IMSG_APPROVED,
-
-	/* Either way, about a tool server. */
-	IMSG_SERVER
+	IMSG_APPROVED
 };
 
 /* loop.c */

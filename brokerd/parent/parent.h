@@ -9,7 +9,6 @@
 #include "config.h"
 
 /* parent.c */
-#define parent_frontend parent_engine /* its former name */
 extern struct channel parent_engine;
 extern struct rlimit
     parent_files_limit; /* RLIMIT_NOFILE, before we raised it */
