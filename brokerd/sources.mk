@@ -108,14 +108,13 @@ ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/knock.c brokerd/engine/knock.h brokerd/engine/link.c \
 	brokerd/engine/link.h brokerd/engine/listener.c \
 	brokerd/engine/listener.h brokerd/engine/listing.c \
-	brokerd/engine/listing.h brokerd/engine/main.c brokerd/engine/mcp.h \
-	brokerd/engine/method.c brokerd/engine/method.h \
-	brokerd/engine/metrics.c brokerd/engine/metrics.h \
-	brokerd/engine/outcome.c brokerd/engine/outcome.h \
-	brokerd/engine/output.c brokerd/engine/output.h brokerd/engine/peer.c \
-	brokerd/engine/peer.h brokerd/engine/peer_tools.c \
-	brokerd/engine/peer_tools.h brokerd/engine/pool.c \
-	brokerd/engine/pool.h brokerd/engine/programs.c \
+	brokerd/engine/listing.h brokerd/engine/main.c brokerd/engine/method.c \
+	brokerd/engine/method.h brokerd/engine/metrics.c \
+	brokerd/engine/metrics.h brokerd/engine/outcome.c \
+	brokerd/engine/outcome.h brokerd/engine/output.c \
+	brokerd/engine/output.h brokerd/engine/peer.c brokerd/engine/peer.h \
+	brokerd/engine/peer_tools.c brokerd/engine/peer_tools.h \
+	brokerd/engine/pool.c brokerd/engine/pool.h brokerd/engine/programs.c \
 	brokerd/engine/programs.h brokerd/engine/provider.c \
 	brokerd/engine/provider.h brokerd/engine/question.c \
 	brokerd/engine/question.h brokerd/engine/queue.c \

@@ -40,10 +40,11 @@ MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/list_test.py \
 	regress/adapter/load_test.py regress/adapter/result_test.py \
 	regress/adapter/session_test.py regress/adapter/silence_test.py \
 	regress/adapter/walls_test.py regress/adapter/wire_test.py \
-	regress/fuzz/mcp_test.py regress/mcp/bridge_test.py \
-	regress/mcp/command_test.py regress/mcp/confine_test.py \
-	regress/mcp/face_test.py regress/mcp/fault_test.py \
-	regress/mcp/file_test.py regress/mcp/http_test.py \
+	regress/fuzz/mcp_test.py regress/fuzz/servers_test.py \
+	regress/mcp/bridge_test.py regress/mcp/command_test.py \
+	regress/mcp/confine_test.py regress/mcp/face_test.py \
+	regress/mcp/fault_test.py regress/mcp/file_test.py \
+	regress/mcp/http_test.py regress/mcp/liar_test.py \
 	regress/mcp/question_test.py regress/mcp/real_test.py \
 	regress/mcp/server_test.py regress/mcp/session_test.py \
 	regress/mcp/tenant_test.py regress/trial/mcp_session_test.py

@@ -161,6 +161,8 @@ install_offer_file(const char *file)
 	(void)strlcpy(path, file, sizeof(path));
 	for (i = 0; i < LINKS_MAX; i++) {
 		install_offer_around(path);
+		if (view_leads_out(path))
+			return;
 		if ((len = readlink(path, target, sizeof(target) - 1)) == -1)
 			break;
 		target[len] = '\0';

@@ -156,19 +156,21 @@ view_place(const char *path, const char *real)
 }
 
 /* A link that the server could have made must not win it another path. */
-static void
-view_check_links(const char *path, const char *real)
+int
+view_leads_out(const char *path)
 {
+	char tidy[PATH_MAX], real[PATH_MAX];
 	size_t i;
 
+	view_tidy(path, tidy);
+	if (realpath(tidy, real) == NULL)
+		return (0);
 	for (i = 0; i < nmounts; i++)
 		if (mounts[i].kind == MOUNT_WRITE &&
-		    view_below(path, mounts[i].path) != NULL &&
+		    view_below(tidy, mounts[i].path) != NULL &&
 		    view_below(real, mounts[i].real) == NULL)
-			keeper_report_gone("cannot confine it: a symbolic link "
-					   "in %s, where it may write, leads "
-					   "%s elsewhere",
-			    mounts[i].path, path);
+			return (1);
+	return (0);
 }
 
 /* Shows a path read-only, if it exists and is not read-only already. */
@@ -180,9 +182,8 @@ view_offer(const char *path)
 	const char *place;
 
 	view_tidy(path, tidy);
-	if (realpath(tidy, real) == NULL)
+	if (realpath(tidy, real) == NULL || view_leads_out(tidy))
 		return;
-	view_check_links(tidy, real);
 	place = view_place(tidy, real);
 	outer = view_showing(place);
 	if (outer == NULL || outer->real == NULL ||
@@ -204,7 +205,11 @@ view_give(const char *path, int writable)
 		keeper_report_gone("cannot confine it: %s would show it other "
 				   "processes",
 		    tidy);
-	view_check_links(tidy, real);
+	if (view_leads_out(tidy))
+		keeper_report_gone(
+		    "cannot confine it: %s passes a symbolic link "
+		    "that it could have made",
+		    tidy);
 	view_add(writable ? MOUNT_WRITE : MOUNT_READ, view_place(tidy, real),
 	    real);
 }
@@ -250,6 +255,11 @@ view_hide(const char *path)
 			continue;
 		place = view_join(mounts[i].path, rest);
 		if (view_showing(place) == &mounts[i]) {
+			if (!S_ISDIR(st.st_mode))
+				(void)fprintf(stderr,
+				    "%s is hidden only until it "
+				    "is replaced; move it out of %s\n",
+				    place, mounts[i].path);
 			if (mounts[i].kind == MOUNT_WRITE)
 				view_pin(mounts[i], rest);
 			view_add(S_ISDIR(st.st_mode) ? MOUNT_HIDDEN_DIRECTORY :

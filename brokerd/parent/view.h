@@ -9,6 +9,9 @@ void view_give(const char *path, int writable);
 
 void view_enter(const char *directory);
 
+/* Whether a symbolic link leads this path out of one that is writable. */
+int view_leads_out(const char *path);
+
 /* This comes after all of the above. */
 void view_hide(const char *path);
 

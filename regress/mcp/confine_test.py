@@ -152,6 +152,14 @@ def installation_is_shown_and_nothing_beside_it():
         assert sh("cat home/.local/share/keys") is None
         assert shell(client, "project")("ls -A") == "dist\nnode_modules\npackage.json"
 
+    # Where it may write, it could have made a link in the place of a part.
+    Path("home/.local/share/app/libexec").symlink_to(Path("project").resolve())
+    line = f'server "app" confine write "{os.getcwd()}/home"'
+    with inline({"app": servers["app"]}, line) as client:
+        sh = shell(client, "app")
+        assert sh("touch home/new") == "" and sh("touch home/.local/share/app/lib/new") is None
+        assert sh("cat project/data || cat home/.local/share/app/libexec/data") is None
+
 
 @atf.case
 def it_does_not_start_unconfined():
