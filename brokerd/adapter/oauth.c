@@ -283,7 +283,7 @@ oauth_unauthorized(struct http_request *request, const char *challenge,
 	if (why == NULL && http_token(request) != NULL)
 		why = "HTTP 401: it refuses the last one";
 	else if (why == NULL)
-		why = "HTTP 401; or give it a token in \"headers\"";
+		why = "HTTP 401; or put a token in \"headers\"";
 	oauth_ask_for_login(request, why);
 }
 

@@ -189,7 +189,7 @@ static void
 oauth_discover_no_issuer(const char *why)
 {
 	if (issuer_is_guessed)
-		finished("it publishes no OAuth metadata; give it a token in "
+		finished("it publishes no OAuth metadata; put a token in "
 			 "\"headers\", or an \"issuer\" in \"oauth\"");
 	else
 		oauth_discover_fail("cannot fetch %.200s: %s", search.places[0],

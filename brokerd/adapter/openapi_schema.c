@@ -355,7 +355,7 @@ openapi_schema_inside(struct walk *walk, const struct doc_node *node,
 	else
 		openapi_schema_note(walk, target);
 	if (openapi_schema_is_nullable(node) ||
-	    openapi_schema_is_nullable(target))
+	    (name == NULL && openapi_schema_is_nullable(target)))
 		writer_bool(walk->out, "nullable", 1);
 	if (name == NULL) {
 		openapi_schema_keywords(walk, target, depth);
