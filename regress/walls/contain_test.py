@@ -129,7 +129,7 @@ def every_other_call_kills():
     if X86:
         spared -= {("native", 335), ("native", 336)}  # the kernel's uretprobe and uprobe
     assert {abi for abi, _ in spared} == {"native"}
-    assert {call_name(number) for _, number in spared} == allowed_calls("executor")
+    assert {call_name(number) for _, number in spared} == allowed_calls("the executor")
 
 
 atf.main()

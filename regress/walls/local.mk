@@ -49,14 +49,36 @@ regress_walls_frontend_LDADD = regress/walls/libprobe.a \
 regress_walls_frontend_DEPENDENCIES = regress/walls/libprobe.a \
 	brokerd/frontend/frontend$(EXEEXT)
 
-ANALYZED = $(filter %.c,$(brokerd_brokerd_SOURCES) $(executor_executor_SOURCES) \
-	$(LIB_FILES) $(ENGINE_FILES) $(launcher_launcher_SOURCES) $(common_libcommon_a_SOURCES))
+check_PROGRAMS += regress/walls/huge
+regress_walls_huge_SOURCES = regress/walls/huge.c
+regress_walls_huge_CFLAGS = $(WALLS_CFLAGS)
+
+# The sources of every program but the executor, for the reading order's test.
+TRUSTED_FILES = $(filter %.c %.y,$(launcher_launcher_SOURCES) \
+	$(brokerd_brokerd_SOURCES) $(brokerd_engine_engine_SOURCES) \
+	$(brokerd_frontend_frontend_SOURCES) $(brokerd_adapter_adapter_SOURCES) \
+	$(brokerd_libshared_a_SOURCES) $(common_libcommon_a_SOURCES))
+check_DATA = regress/walls/linked regress/walls/objects
+CLEANFILES += $(check_DATA)
+regress/walls/linked: Makefile
+	@$(MKDIR_P) $(@D)
+	$(AM_V_GEN)printf '%s\n' $(TRUSTED_FILES) >$@
+
+# The objects of each program that may have no circle of calls, on a line.
+regress/walls/objects: Makefile
+	@$(MKDIR_P) $(@D)
+	$(AM_V_GEN)printf '%s\n' '$(strip $(brokerd_engine_engine_OBJECTS))' \
+	    '$(strip $(brokerd_frontend_frontend_OBJECTS))' \
+	    '$(strip $(executor_executor_OBJECTS))' >$@
+
+ANALYZED = $(filter %.c,$(TRUSTED_FILES) $(executor_executor_SOURCES))
 
 .PHONY: analyze coverage
 analyze: $(BUILT_SOURCES)
 	@printf '%s\n' $(addprefix $(srcdir)/,$(ANALYZED)) | \
 	    $(SHELL) $(srcdir)/regress/walls/analyze -std=c11 $(DEFS) -I. \
-	    $(brokerd_brokerd_CPPFLAGS) -U_FORTIFY_SOURCE $(LUA_CFLAGS)
+	    $(brokerd_brokerd_CPPFLAGS) -DWITH_MCP -U_FORTIFY_SOURCE \
+	    $(EXECUTOR_INCLUDES) $(LUA_CFLAGS) $(CURL_CFLAGS)
 
 coverage: distdir
 	@$(SHELL) $(srcdir)/regress/walls/coverage $(distdir)

@@ -24,7 +24,7 @@ def wall_table() -> dict[str, list[str]]:
 
 
 def allowed_calls(process: str) -> set[str]:
-    heads = re.findall(r"^\.It Sy (.*)", section(f"Calls of the {process}"), re.M)
+    heads = re.findall(r"^\.It Sy (.*)", section(f"Calls of {process}"), re.M)
     return {name for head in heads for name in head.split(" , ")}
 
 
@@ -32,3 +32,8 @@ def call_name(number: int) -> str:
     resolve = ctypes.CDLL("libseccomp.so.2").seccomp_syscall_resolve_num_arch
     resolve.restype = ctypes.c_char_p
     return (resolve(0, number) or b"%d" % number).decode()
+
+
+def reading_order() -> set[str]:
+    """The files that it names, and the folders, which end with a slash."""
+    return set(re.findall(r"^\.Pa (\S+)", section("READING ORDER"), re.M))

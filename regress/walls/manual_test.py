@@ -1,19 +1,30 @@
 #!/usr/bin/python3
 """brokerd-security(7) stays true."""
 
+import os
 import re
 
 import atf
-from manual import SRCDIR, TEXT, allowed_calls
+from broker import BUILDDIR
+from manual import SRCDIR, TEXT, allowed_calls, reading_order
+
+FILTERS = {
+    "the executor": "executor/mkfilter.c",
+    "the launcher": "launcher/mkfilter.c",
+    "the engine and the frontend": "brokerd/lib/filter.c",
+    "the engine": "brokerd/engine/sandbox.c",
+    "the frontend": "brokerd/frontend/sandbox.c",
+    "an adapter": "brokerd/adapter/sandbox.c",
+}
 
 
 @atf.case
 def calls_are_those_of_the_filters():
-    filters = {"executor": "executor/mkfilter.c"}
-    for process, file in filters.items():
+    for process, file in FILTERS.items():
         source = (SRCDIR / file).read_text()
         source = re.sub(r"#ifdef __SANITIZE_ADDRESS__.*?#endif", "", source, flags=re.S)
-        assert set(re.findall(r"SCMP_SYS\((\w+)\)", source)) == allowed_calls(process)
+        difference = set(re.findall(r"SCMP_SYS\((\w+)\)", source)) ^ allowed_calls(process)
+        assert not difference, (file, difference)
 
 
 @atf.case
@@ -23,6 +34,14 @@ def named_tests_exist():
     for program, case in named:
         source = (SRCDIR / f"regress/{program}.py").read_text()
         assert not case or f"@atf.case\ndef {case}(" in source, (program, case)
+
+
+@atf.case
+def reading_order_covers_what_is_linked():
+    named, linked = reading_order(), (BUILDDIR / "regress/walls/linked").read_text().split()
+    assert not (gone := [name for name in named if not (SRCDIR / name).exists()]), gone
+    missed = [file for file in linked if not {file, os.path.dirname(file) + "/"} & named]
+    assert "brokerd/engine/main.c" in linked and not missed, missed
 
 
 atf.main()

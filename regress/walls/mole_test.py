@@ -8,24 +8,14 @@ import re
 import shutil
 import socket
 import struct
-import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import atf
+import install
 import procs
 import tcp
-from broker import (
-    BINDIR,
-    BUILDDIR,
-    LIBEXECDIR,
-    PATIENCE,
-    SRCDIR,
-    Client,
-    Closed,
-    Daemon,
-    eventually,
-)
+from broker import BUILDDIR, PATIENCE, SRCDIR, Client, Closed, Daemon, eventually
 from expect import AUDIT, error, hold, records, release, silent
 
 HEADER = struct.Struct("=HHII")
@@ -128,13 +118,8 @@ class Mole:
 def lying(*config):
     """A copy of the daemon with the mole as its frontend, which knows only the token of "a"."""
     clients = tcp.client_line("a", 'deny tools "secret"'), tcp.client_line("b")
-    with tempfile.TemporaryDirectory(dir="/tmp") as top, socket.socket(socket.AF_UNIX) as door:
-        os.chmod(top, 0o755)
-        libexec = (Path(top) / "bin" / os.path.relpath(LIBEXECDIR, BINDIR)).resolve()
-        shutil.copytree(LIBEXECDIR, libexec, ignore=shutil.ignore_patterns("frontend"))
+    with install.copied() as (program, libexec), socket.socket(socket.AF_UNIX) as door:
         shutil.copy(BUILDDIR / "regress/walls/mole", libexec / "frontend")
-        os.mkdir(f"{top}/bin")
-        program = shutil.copy(BINDIR / "brokerd", f"{top}/bin")
         door.bind(f"{libexec}/frontend.sock")
         os.chmod(f"{libexec}/frontend.sock", 0o777)
         door.listen()
