@@ -61,9 +61,9 @@ PARENT_FILES = brokerd/parent/approver.c brokerd/parent/approver.h \
 	brokerd/parent/service.c brokerd/parent/service.h \
 	brokerd/parent/setting.c brokerd/parent/setting.h \
 	brokerd/parent/setup.c brokerd/parent/setup.h brokerd/parent/slip.c \
-	brokerd/parent/slip.h brokerd/parent/spawn.c brokerd/parent/tokens.c \
-	brokerd/parent/tokens.h brokerd/parent/view.c brokerd/parent/view.h \
-	brokerd/parent/zone.c brokerd/parent/zone.h
+	brokerd/parent/slip.h brokerd/parent/spawn.c brokerd/parent/spawn.h \
+	brokerd/parent/tokens.c brokerd/parent/tokens.h brokerd/parent/view.c \
+	brokerd/parent/view.h brokerd/parent/zone.c brokerd/parent/zone.h
 
 CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/chain.c \
 	brokerd/ctl/chain.h brokerd/ctl/check.c brokerd/ctl/check.h \

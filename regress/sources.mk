@@ -32,9 +32,9 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/clients/package_test.py \
 	regress/record/tenant_test.py regress/record/verify_test.py \
 	regress/session/approval_test.py regress/session/resume_test.py \
 	regress/session/session_test.py regress/trial/trial_test.py \
-	regress/walls/contain_test.py regress/walls/liar_test.py \
-	regress/walls/live_test.py regress/walls/manual_test.py \
-	regress/walls/mole_test.py
+	regress/walls/contain_test.py regress/walls/layout_test.py \
+	regress/walls/liar_test.py regress/walls/live_test.py \
+	regress/walls/manual_test.py regress/walls/mole_test.py
 
 MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/list_test.py \
 	regress/adapter/load_test.py regress/adapter/result_test.py \
@@ -65,10 +65,10 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus \
 	regress/fuzz/guest.lua regress/fuzz/replaying.py regress/fuzz/run \
 	regress/guest/fake_engine.py regress/guest/tables.py \
 	regress/lib/atf.py regress/lib/broker.py regress/lib/expect.py \
-	regress/lib/host.py regress/lib/load.py regress/lib/procs.py \
-	regress/lib/tcp.py regress/library/guest.py regress/mcp/asked.js \
-	regress/mcp/client.js regress/mcp/loopback.js regress/mcp/mcplib.py \
-	regress/mcp/mock.py regress/mcp/modern.js \
+	regress/lib/host.py regress/lib/install.py regress/lib/load.py \
+	regress/lib/procs.py regress/lib/tcp.py regress/library/guest.py \
+	regress/mcp/asked.js regress/mcp/client.js regress/mcp/loopback.js \
+	regress/mcp/mcplib.py regress/mcp/mock.py regress/mcp/modern.js \
 	regress/mcp/package-lock.json regress/mcp/package.json \
 	regress/mcp/runner.py regress/mcp/streamable.py \
 	regress/network/package-lock.json regress/network/package.json \

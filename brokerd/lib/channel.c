@@ -1,7 +1,4 @@
-/*
- * An imsg socket in the event loop, whose messages pass a table of rules.
- * Parent and frontend.
- */
+/* An imsg socket in the event loop, whose messages pass a table of rules. */
 
 #include <errno.h>
 #include <unistd.h>
@@ -67,8 +64,8 @@ channel_read(struct channel *channel)
 {
 	int n;
 
-	if ((n = imsgbuf_read(&channel->ibuf)) == 0 ||
-	    (n == -1 && errno == ECONNRESET))
+	n = imsgbuf_read(&channel->ibuf);
+	if (n == 0 || (n == -1 && errno == ECONNRESET))
 		channel_fail(channel, 0);
 	else if (n == -1 && errno != EAGAIN)
 		channel_fail(channel, errno);

@@ -10,14 +10,14 @@
 struct imsg_rule {
 	int type, state;
 	size_t longest;
-	int (*handler)(void *, struct imsg *);
+	int (*handler)(void *arg, struct imsg *imsg);
 };
 
 struct channel_ops {
 	const struct imsg_rule *rules;
 	size_t nrules;
-	void (*closed)(void *, int); /* an errno value; 0 at a plain end */
-	int (*blocked)(void *);	     /* optional: take no message now */
+	void (*closed)(void *arg, int error); /* 0 at a plain end */
+	int (*blocked)(void *arg); /* optional: take no message now */
 };
 
 /* No callback may free its own channel's memory. */
@@ -29,13 +29,15 @@ struct channel {
 	int state, open, stopped, paused, busy;
 };
 
-int channel_open(struct channel *, int, const struct channel_ops *, void *);
-void channel_send(struct channel *, int, uint32_t, int, const void *, size_t);
-void channel_sendv(struct channel *, int, uint32_t, int, const struct span *,
-    size_t);
-void channel_resume(struct channel *);
-void channel_drain(struct channel *);
-void channel_stop(struct channel *);
-void channel_close(struct channel *);
+int channel_open(struct channel *channel, int fd, const struct channel_ops *ops,
+    void *arg);
+void channel_send(struct channel *channel, int type, uint32_t id, int fd,
+    const void *data, size_t len);
+void channel_sendv(struct channel *channel, int type, uint32_t id, int fd,
+    const struct span *parts, size_t count);
+void channel_resume(struct channel *channel);
+void channel_drain(struct channel *channel);
+void channel_stop(struct channel *channel);
+void channel_close(struct channel *channel);
 
 #endif

@@ -1,4 +1,4 @@
-/* The event loop and its timers.  Parent and frontend. */
+/* The event loop and its timers. */
 
 #include <time.h>
 

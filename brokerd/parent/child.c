@@ -11,7 +11,7 @@
 
 #include "child.h"
 #include "log.h"
-#include "parent.h"
+#include "spawn.h"
 
 #define BACKOFF_FIRST_MS 50
 #define BACKOFF_MOST_MS 5000

@@ -14,7 +14,7 @@
 #include "setup.h"
 
 static _Noreturn void
-brokerd_usage(void)
+main_usage(void)
 {
 	(void)
 	    fputs("usage: brokerd [-dnVv] [-f file] [-o line] [-P file]\n"
@@ -26,7 +26,7 @@ brokerd_usage(void)
 
 /* Else a file that we open would take a closed one's place.  A bit for each. */
 static int
-brokerd_fill_stdio(void)
+main_fill_stdio(void)
 {
 	int fd, closed = 0;
 
@@ -40,7 +40,7 @@ brokerd_fill_stdio(void)
 }
 
 static int
-brokerd_check(const struct config_source *source)
+main_check(const struct config_source *source)
 {
 	struct setup *setup;
 
@@ -61,10 +61,10 @@ main(int argc, char *argv[])
 	const char *pid_file = NULL;
 
 	if (argc < 1)
-		brokerd_usage();
+		main_usage();
 	if (strcmp(program_invocation_short_name, "brokerctl") == 0)
 		return (ctl_main(argc, argv));
-	closed = brokerd_fill_stdio();
+	closed = main_fill_stdio();
 	if (strcmp(argv[0], KEEPER_NAME) == 0)
 		keeper_main(argc, argv);
 
@@ -108,18 +108,21 @@ main(int argc, char *argv[])
 			verbose = 1;
 			break;
 		default:
-			brokerd_usage();
+			main_usage();
 		}
 	}
 	if (optind != argc)
-		brokerd_usage();
+		main_usage();
 	if (source.mode == MODE_DAEMON && source.file == NULL) {
 		source.file = SYSCONFDIR "/brokerd.conf";
 		source.file_optional = 1;
 	}
-	log_setverbose(verbose ? 1 : source.mode == MODE_DAEMON ? 0 : -1);
+	if (verbose)
+		log_setverbose(1);
+	else if (source.mode != MODE_DAEMON)
+		log_setverbose(-1);
 	if (check)
-		return (brokerd_check(&source));
+		return (main_check(&source));
 	if (source.mode != MODE_DAEMON && (closed & 1 << STDOUT_FILENO))
 		fatalx("standard output is closed");
 	parent_main(&source, foreground, verbose, pid_file);

@@ -79,7 +79,8 @@ parent_stop(int failed)
 {
 	if (!stopping) {
 		stopping = 1;
-		exit_status |= failed;
+		if (failed)
+			exit_status = 1;
 		channel_stop(&parent_engine);
 		child_signal(&engine, SIGKILL);
 		loop_after(&stop_timer, STOP_PATIENCE_MS);

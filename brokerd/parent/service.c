@@ -1,4 +1,4 @@
-/* Being a daemon: the background, the pid file and systemd.  Parent. */
+/* Being a daemon: the background, the pid file and systemd. */
 
 #include <sys/socket.h>
 #include <sys/un.h>

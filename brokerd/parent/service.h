@@ -2,8 +2,8 @@
 #define SERVICE_H
 
 void service_detach(void);
-void service_ready(const char *);
-void service_notify(const char *);
+void service_ready(const char *path);
+void service_notify(const char *state);
 void service_exit(void);
 
 #endif

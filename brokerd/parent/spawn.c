@@ -1,17 +1,19 @@
-/* Starts one of our own programs, unprivileged and bare.  Parent. */
+/* Starts one of our own programs, unprivileged and bare. */
 
 #include <sys/prctl.h>
 
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "brokerd.h"
 #include "log.h"
-#include "parent.h"
+#include "spawn.h"
 
 #define SPAWN_FDS_MAX 10
 

@@ -18,18 +18,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "conn.h"
-#include "frontend.h"
+#include "frontend/conn.h"
+#include "frontend/frontend.h"
 #include "fuzz.h"
-#include "head.h"
-#include "http.h"
+#include "frontend/head.h"
+#include "frontend/http.h"
 #include "imsg.h"
 #include "jsonrpc.h"
 #include "scan.h"
 #include "socket.h"
 #ifdef WITH_MCP
-#include "mcp_stdio.h"
-#include "mcp_task.h"
+#include "frontend/mcp_stdio.h"
+#include "frontend/mcp_task.h"
 #endif
 
 static struct imsgbuf engine;

@@ -41,7 +41,7 @@ regress_fuzz_engine_DEPENDENCIES = $(SCENE_NEEDS)
 check_PROGRAMS += regress/fuzz/frontend
 regress_fuzz_frontend_SOURCES = $(FUZZ_FRONTEND) regress/fuzz/replay.c
 regress_fuzz_frontend_CPPFLAGS = $(brokerd_frontend_frontend_CPPFLAGS) \
-	-iquote $(srcdir)/brokerd/frontend
+	-iquote $(srcdir)/brokerd
 regress_fuzz_frontend_LDFLAGS = $(WRAPPING) -Wl,--wrap=main,--wrap=RAND_bytes
 regress_fuzz_frontend_LDADD = $(brokerd_frontend_frontend_OBJECTS) \
 	$(brokerd_frontend_frontend_LDADD)

@@ -214,7 +214,7 @@ static int
 scene_type(struct span *step, const char *letters, int first)
 {
 	unsigned int byte = fuzz_byte(step);
-	const char *letter = memchr(letters, byte, strlen(letters));
+	const char *letter = byte == 0 ? NULL : strchr(letters, byte);
 
 	return (letter == NULL ? (int)byte : first + (int)(letter - letters));
 }

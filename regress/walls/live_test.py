@@ -106,18 +106,20 @@ def namespaces_no_keeps_the_rest():
 
 
 @atf.case
-def engine_and_launcher_are_confined():
-    with daemon() as broker:
+def helpers_are_confined():
+    with daemon("listen on 127.0.0.1 port 0 no auth") as broker:
+        frontend = procs.frontend(broker)
+        unprivileged(frontend, filters=1)
         engine, launcher = procs.engine(broker), procs.launcher(broker)
         unprivileged(engine, filters=1)
         unprivileged(launcher, filters=1)
         assert procs.read(launcher, "environ") == ""
         assert os.listdir(f"/proc/{launcher}/root") == []
 
-        # Its own user cannot look into the engine, but can into the launcher.
+        # Its own user cannot look into those two, but can into the launcher.
         user = int(procs.status(engine)["Uid"].split()[0])
         group = int(procs.status(engine)["Gid"].split()[0])
-        for pid, readable in ((engine, False), (launcher, True)):
+        for pid, readable in ((engine, False), (frontend, False), (launcher, True)):
             done = subprocess.run(["cat", f"/proc/{pid}/environ"], user=user, group=group)
             assert (done.returncode == 0) == readable
 
