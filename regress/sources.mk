@@ -26,10 +26,11 @@ SCRIPT_TESTS = regress/bench/client_test.py regress/clients/package_test.py \
 	regress/network/audit_test.py regress/network/clients_test.py \
 	regress/network/http_test.py regress/network/policy_test.py \
 	regress/network/signal_test.py regress/network/tls_test.py \
-	regress/network/websocket_test.py regress/policy/property_test.py \
-	regress/policy/slip_test.py regress/policy/verdict_test.py \
-	regress/record/log_test.py regress/record/story_test.py \
-	regress/record/tenant_test.py regress/record/verify_test.py \
+	regress/network/websocket_test.py regress/policy/preview_test.py \
+	regress/policy/property_test.py regress/policy/slip_test.py \
+	regress/policy/verdict_test.py regress/record/log_test.py \
+	regress/record/story_test.py regress/record/tenant_test.py \
+	regress/record/verify_test.py regress/released/config_test.py \
 	regress/session/approval_test.py regress/session/resume_test.py \
 	regress/session/session_test.py regress/trial/trial_test.py \
 	regress/walls/contain_test.py regress/walls/layout_test.py \
@@ -47,7 +48,8 @@ MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/list_test.py \
 	regress/mcp/http_test.py regress/mcp/liar_test.py \
 	regress/mcp/question_test.py regress/mcp/real_test.py \
 	regress/mcp/server_test.py regress/mcp/session_test.py \
-	regress/mcp/tenant_test.py regress/trial/mcp_session_test.py
+	regress/mcp/tenant_test.py regress/policy/servers_test.py \
+	regress/trial/mcp_session_test.py
 
 TEST_FILES = regress/trial/measure regress/fuzz/corpus \
 	regress/adapter/habits.py regress/adapter/relay.py \
@@ -74,8 +76,8 @@ TEST_FILES = regress/trial/measure regress/fuzz/corpus \
 	regress/network/package-lock.json regress/network/package.json \
 	regress/network/vscode_client.js regress/network/ws_client.js \
 	regress/policy/model.py regress/record/ledger.py \
-	regress/record/released.jsonl regress/run regress/tools \
-	regress/trial/facts.py regress/trial/kit.py \
+	regress/record/released.jsonl regress/released/brokerd.conf \
+	regress/run regress/tools regress/trial/facts.py regress/trial/kit.py \
 	regress/trial/measure_set.py regress/trial/practice_set.py \
 	regress/trial/queries.tsv regress/trial/search.py \
 	regress/trial/session.py regress/trial/session_set.py \

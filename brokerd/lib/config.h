@@ -55,8 +55,6 @@ struct client_conf {
 	char name[CONFIG_NAME_MAX];
 	char user[CONFIG_NAME_MAX];
 	uid_t uid;
-	char token_file[CONFIG_PATH_MAX];	/* superseded by tokens[] */
-	unsigned char token_digest[DIGEST_LEN]; /* superseded by tokens[] */
 	struct limits limits;
 };
 
@@ -91,19 +89,6 @@ struct tool_conf {
 	int read_only; /* the operator's word that it only reads */
 };
 
-/* Superseded by the policy, and by origins[]. */
-enum rule_kind {
-	RULE_ALLOW,
-	RULE_DENY,
-	RULE_ORIGIN
-};
-
-struct rule {
-	enum rule_kind kind;
-	int client; /* an index, or EVERY_CLIENT */
-	char pattern[TOOL_NAME_MAX + 1];
-};
-
 /* The parent's.  It holds no pointer, so free() frees it. */
 struct config {
 	enum mode mode;
@@ -122,12 +107,12 @@ struct config {
 	char programs_directory[CONFIG_PATH_MAX];
 	char oauth_directory[CONFIG_PATH_MAX];
 
-	char servers_file[CONFIG_PATH_MAX]; /* superseded by servers_files[] */
 	char servers_user[CONFIG_NAME_MAX];
 	uid_t servers_uid; /* of servers and commands; NO_UID if none can run */
 	int servers_read_only;
 
-	int nlisteners, nclients, ntokens, norigins, nrules;
+	int nlisteners, nclients, ntokens, norigins;
+	int nlisted; /* patterns of the lists, and origins */
 	int nservers_files, nservers, nconfine_paths, ntools;
 	struct listen_conf listeners[LISTENERS_MAX];
 	struct client_conf clients[CLIENTS_MAX];
@@ -135,7 +120,6 @@ struct config {
 	struct file_conf token_files[TOKENS_MAX];
 	size_t token_lengths[TOKENS_MAX];
 	char origins[RULES_MAX][TOOL_NAME_MAX + 1];
-	struct rule rules[RULES_MAX];
 	struct file_conf servers_files[SERVERS_FILES_MAX]; /* in order */
 	struct server_conf servers[SERVER_CONFS_MAX];
 	struct confine_path confine_paths[CONFINE_PATHS_MAX];
@@ -161,11 +145,10 @@ struct engine_conf {
 	int audit_programs, audit_arguments, audit_results;
 	int audit_sealed; /* the audit log has a key */
 	int servers_read_only;
-	int nlisteners, nclients, ntokens, nrules;
+	int nlisteners, nclients, ntokens;
 	struct listen_brief listeners[LISTENERS_MAX];
 	struct client_conf clients[CLIENTS_MAX];
 	struct token_conf tokens[TOKENS_MAX];
-	struct rule rules[RULES_MAX];
 };
 
 /* The frontend's part: no client, no token and no rule. */
@@ -182,7 +165,6 @@ struct frontend_conf {
 struct config_source {
 	enum mode mode;
 	const char *file;
-	const char *servers_file; /* superseded by servers_files */
 	int file_optional;
 	int no_secrets; /* read no token: for a look at the policy alone */
 	char **lines;	/* -o */

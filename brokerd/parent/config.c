@@ -106,12 +106,6 @@ config_read_tokens(struct config *config)
 					config->token_files[i].place,
 					config_token_owner(config, other),
 					config_token_owner(config, token)));
-		if (token->client == TOKEN_METRICS)
-			continue;
-		memcpy(config->clients[token->client].token_file,
-		    config->token_files[i].path, CONFIG_PATH_MAX);
-		memcpy(config->clients[token->client].token_digest,
-		    token->digest, DIGEST_LEN);
 	}
 	return (0);
 }
@@ -393,9 +387,6 @@ config_read_options(struct config *config, const struct config_source *source,
 		if (config_option(config, "-o", i, &line, all) == -1)
 			return (-1);
 	}
-	if (source->servers_file != NULL &&
-	    config_servers_option(config, 0, source->servers_file, all) == -1)
-		return (-1);
 	for (i = 0; i < source->nservers_files; i++)
 		if (config_servers_option(config, i, source->servers_files[i],
 			all) == -1)

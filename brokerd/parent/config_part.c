@@ -41,9 +41,6 @@ config_engine(const struct config *config, struct engine_conf *part)
 	part->ntokens = config->ntokens;
 	memcpy(part->tokens, config->tokens,
 	    config->ntokens * sizeof(*part->tokens));
-	part->nrules = config->nrules;
-	memcpy(part->rules, config->rules,
-	    config->nrules * sizeof(*part->rules));
 }
 
 void

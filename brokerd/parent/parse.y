@@ -25,14 +25,12 @@ static struct listen_conf	*listener;
 static struct server_conf	*server;
 static struct tool_conf		*tool;
 static int			 client, may_write;
-static enum rule_kind		 list_kind;
 
 /* Of the statement before, if that is a "client" line. */
 static int			 client_indent;
 
 static int	parse_check_indent(void);
-static int	parse_list(enum rule_kind);
-static int	parse_listed(const struct word *);
+static int	parse_list(enum statement_kind);
 static int	yylex(void);
 static void	yyerror(const char *);
 %}
@@ -96,7 +94,8 @@ statement	: listen
 			TRY(setting_audit(config, $3.text));
 		} audit_options
 		| POOL string {
-			TRY(config->pool = setting_number("pool", $2.text, 4096));
+			TRY(config->pool = setting_number("pool", $2.text,
+			    4096));
 		}
 		| NAMESPACES YES	{ config->namespaces = 1; }
 		| NAMESPACES NO		{ config->namespaces = 0; }
@@ -106,14 +105,18 @@ statement	: listen
 general		: list
 		| limit
 		| rule			{ TRY(rule_end()); }
-		| ALLOW ORIGIN string	{ TRY(setting_origin(config, $3.text)); }
+		| ALLOW ORIGIN string {
+			TRY(setting_origin(config, $3.text));
+		}
 		;
 
 listen		: LISTEN ON SOCKET string {
-			NEED(listener = setting_listener(config, $4.text, NULL));
+			NEED(listener = setting_listener(config, $4.text,
+			    NULL));
 		} group
 		| LISTEN ON string PORT string {
-			NEED(listener = setting_listener(config, $3.text, $5.text));
+			NEED(listener = setting_listener(config, $3.text,
+			    $5.text));
 		} tcp_options
 		;
 
@@ -143,22 +146,26 @@ client_options	: client_option
 client_option	: TOKEN FILE_ string {
 			TRY(setting_token(config, client, $3.text));
 		}
-		| USER string		{ TRY(setting_user(config, client, $2.text)); }
+		| USER string {
+			TRY(setting_user(config, client, $2.text));
+		}
 		| list
 		| limit
 		;
 
 limit		: LIMIT string string {
-			TRY(setting_limit(config, client, $2.text, $3.text, NULL));
+			TRY(setting_limit(config, client, $2.text, $3.text,
+			    NULL));
 		}
 		| LIMIT string string MAXIMUM string {
 			TRY(setting_limit(config, client, $2.text, $3.text,
 			    $5.text));
 		}
 		| LIMIT AUDIT string PER string {
-			TRY(setting_limit(config, client, "audit", $3.text, NULL));
-			TRY(setting_limit(config, client, "audit ... per", $5.text,
+			TRY(setting_limit(config, client, "audit", $3.text,
 			    NULL));
+			TRY(setting_limit(config, client, "audit ... per",
+			    $5.text, NULL));
 		}
 		;
 
@@ -200,16 +207,20 @@ path_list	: path
 		;
 
 path		: QUOTED {
-			TRY(setting_confine_path(config, server, may_write, $1.text));
+			TRY(setting_confine_path(config, server, may_write,
+			    $1.text));
 		}
 		| bare {
 			TRY(slip_in_word(&$1));
-			TRY(setting_confine_path(config, server, may_write, $1.text));
+			TRY(setting_confine_path(config, server, may_write,
+			    $1.text));
 		}
 		;
 
 tool_options	: /* empty */
-		| tool_options DESCRIPTION string { COPY(tool->description, $3); }
+		| tool_options DESCRIPTION string {
+			COPY(tool->description, $3);
+		}
 		| tool_options READONLY		{ tool->read_only = 1; }
 		;
 
@@ -222,14 +233,11 @@ audit_options	: /* empty */
 
 list		: list_head listed
 		| list_head '{' listed_list '}'
-		| list_head '{' '}' {
-			/* A list, though no name fits it. */
-			TRY(setting_count_pattern(config, list_kind, client, ""));
-		}
+		| list_head '{' '}'	{ TRY(setting_count_listed(config)); }
 		;
 
-list_head	: ALLOW TOOLS		{ TRY(parse_list(RULE_ALLOW)); }
-		| DENY TOOLS		{ TRY(parse_list(RULE_DENY)); }
+list_head	: ALLOW TOOLS		{ TRY(parse_list(STATEMENT_ALLOW)); }
+		| DENY TOOLS		{ TRY(parse_list(STATEMENT_DENY)); }
 		;
 
 listed_list	: listed
@@ -237,11 +245,13 @@ listed_list	: listed
 		| listed_list listed
 		;
 
-listed		: string		{ TRY(parse_listed(&$1)); }
+listed		: word			{ TRY(setting_count_listed(config)); }
 		;
 
 rule		: rule_head parts
-		| TABLE TABLE_NAME	{ BEGIN(STATEMENT_TABLE, $2.text); } items
+		| TABLE TABLE_NAME {
+			BEGIN(STATEMENT_TABLE, $2.text);
+		} items
 		;
 
 rule_head	: PASS			{ BEGIN(STATEMENT_PASS, NULL); }
@@ -262,8 +272,12 @@ parts		: /* empty */
 selector	: TOOLS			{ TRY(rule_tools()); } words except
 		| CLIENT string		{ TRY(rule_client($2.text)); }
 		| WRITES		{ TRY(rule_writes()); }
-		| MARKED string		{ TRY(rule_marked(CONDITION_MARKED, &$2)); }
-		| UNMARKED string	{ TRY(rule_marked(CONDITION_UNMARKED, &$2)); }
+		| MARKED string {
+			TRY(rule_marked(CONDITION_MARKED, &$2));
+		}
+		| UNMARKED string {
+			TRY(rule_marked(CONDITION_UNMARKED, &$2));
+		}
 		;
 
 except		: /* empty */
@@ -271,8 +285,12 @@ except		: /* empty */
 		;
 
 approver	: CLIENT		{ TRY(rule_by(POLICY_BY_CLIENT, "")); }
-		| OPERATOR		{ TRY(rule_by(POLICY_BY_OPERATOR, "")); }
-		| COMMAND string	{ TRY(rule_by(POLICY_BY_COMMAND, $2.text)); }
+		| OPERATOR {
+			TRY(rule_by(POLICY_BY_OPERATOR, ""));
+		}
+		| COMMAND string {
+			TRY(rule_by(POLICY_BY_COMMAND, $2.text));
+		}
 		;
 
 condition	: ARG string optional AT_MOST {
@@ -352,9 +370,9 @@ string		: QUOTED | bare
 bare		: BARE | ARG | ARGUMENTS | ASK | AT_LEAST | AT_MOST | BLOCK | BY
 		| COMMAND | CONFINE | DESCRIPTION | DIRECTORY | DOMAIN_ | EXCEPT
 		| FROM | HOST | IN | LEARN | LIKE | MARK | MARKED | METRICS
-		| NETWORK | NOT | OAUTH | ONLY | OPERATOR | OPTIONAL | PASS | PER
-		| READ | REASON | RESULT | RESULTS | SERVER | TABLE | TABLE_NAME
-		| TOOL | TOTAL | UNDER | UNMARKED | WRITE | WRITES
+		| NETWORK | NOT | OAUTH | ONLY | OPERATOR | OPTIONAL | PASS
+		| PER | READ | REASON | RESULT | RESULTS | SERVER | TABLE
+		| TABLE_NAME | TOOL | TOTAL | UNDER | UNMARKED | WRITE | WRITES
 		;
 
 %%
@@ -400,11 +418,9 @@ parse_check_indent(void)
 }
 
 static int
-parse_list(enum rule_kind kind)
+parse_list(enum statement_kind kind)
 {
-	list_kind = kind;
-	if (rule_begin(&config->policy,
-	    kind == RULE_ALLOW ? STATEMENT_ALLOW : STATEMENT_DENY, NULL) == -1)
+	if (rule_begin(&config->policy, kind, NULL) == -1)
 		return (-1);
 	if (client != EVERY_CLIENT &&
 	    rule_client(config->clients[client].name) == -1)
@@ -413,21 +429,13 @@ parse_list(enum rule_kind kind)
 }
 
 static int
-parse_listed(const struct word *pattern)
-{
-	if (setting_count_pattern(config, list_kind, client,
-	    pattern->text) == -1)
-		return (-1);
-	return (rule_word(pattern));
-}
-
-static int
 parse_is_table_name(const char *text)
 {
 	size_t len = strlen(text);
 
-	return (len > 2 && text[0] == '<' && strcspn(text + 1, "<>") == len - 2 &&
-	    text[len - 1] == '>');
+	if (len < 3 || text[0] != '<' || text[len - 1] != '>')
+		return (0);
+	return (strcspn(text + 1, "<>") == len - 2);
 }
 
 static int
@@ -472,7 +480,8 @@ parse_advice(void)
 		    "backslash");
 	if (client != EVERY_CLIENT &&
 	    (token == PASS || token == ASK || token == BLOCK))
-		return ("; a rule has a line of its own, with 'client \"name\"'");
+		return ("; a rule has a line of its own, with "
+		    "'client \"name\"'");
 	if (!last.quoted && strchr("<>=", last.text[0]) != NULL &&
 	    token != TABLE_NAME)
 		return ("; a bound is written as <= 100 or >= 100");

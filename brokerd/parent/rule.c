@@ -395,6 +395,8 @@ rule_word(const struct word *word)
 	previous = *word;
 	if (use == USE_PATTERN && slip_in_pattern(word) == -1)
 		return (-1);
+	if (use == USE_GLOB && slip_in_glob(word) == -1)
+		return (-1);
 	if (use == USE_PATTERN && strlen(word->text) > TOOL_NAME_MAX)
 		return (lex_fail("'%.40s...' is longer than %d bytes",
 		    word->text, TOOL_NAME_MAX));

@@ -119,27 +119,18 @@ setting_user(struct config *config, int client, const char *user)
 	return (COPY(config->clients[client].user, user));
 }
 
+/* Counts one more entry of a list, or an origin. */
 int
-setting_count_pattern(struct config *config, enum rule_kind kind, int client,
-    const char *pattern)
+setting_count_listed(struct config *config)
 {
-	int i =
-	    setting_next(&config->nrules, RULES_MAX, "patterns and origins");
-
-	if (i == -1)
-		return (-1);
-	config->rules[i].kind = kind;
-	config->rules[i].client = client;
-	if (*pattern == '\0')
-		return (0);
-	return (COPY(config->rules[i].pattern, pattern));
+	return (
+	    setting_next(&config->nlisted, RULES_MAX, "patterns and origins"));
 }
 
 int
 setting_origin(struct config *config, const char *origin)
 {
-	if (setting_count_pattern(config, RULE_ORIGIN, EVERY_CLIENT, origin) ==
-	    -1)
+	if (setting_count_listed(config) == -1)
 		return (-1);
 	config->norigins++;
 	return (COPY(config->origins[config->norigins - 1], origin));
@@ -202,7 +193,7 @@ setting_servers_file(struct config *config, const char *path)
 	int i = setting_next(&config->nservers_files, SERVERS_FILES_MAX,
 	    "servers files");
 
-	if (i == -1 || COPY(config->servers_file, path) == -1)
+	if (i == -1)
 		return (-1);
 	lex_place(config->servers_files[i].place);
 	return (COPY(config->servers_files[i].path, path));

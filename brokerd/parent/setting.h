@@ -11,8 +11,7 @@ struct listen_conf *setting_listener(struct config *config, const char *address,
 int setting_client(struct config *config, const char *name);
 int setting_token(struct config *config, int client, const char *path);
 int setting_user(struct config *config, int client, const char *user);
-int setting_count_pattern(struct config *config, enum rule_kind kind,
-    int client, const char *pattern);
+int setting_count_listed(struct config *config);
 int setting_origin(struct config *config, const char *origin);
 int setting_limit(struct config *config, int client, const char *name,
     const char *value, const char *ceiling);

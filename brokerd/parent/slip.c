@@ -209,6 +209,36 @@ slip_in_pattern(const struct word *pattern)
 	return (0);
 }
 
+static int
+slip_has_alphanumeric(const char *p, const char *end)
+{
+	for (; p < end; p++)
+		if (isalnum((unsigned char)*p))
+			return (1);
+	return (0);
+}
+
+/* A glob for values may well look for a pipe or a comma, as "*|*" does. */
+int
+slip_in_glob(const struct word *glob)
+{
+	const char *text = glob->text, *end = text + strlen(text), *p;
+
+	for (p = text; p < end; p++) {
+		if (*p == '\\' && p[1] != '\0') {
+			p++;
+			continue;
+		}
+		if (*p != '|' && (*p != ',' || p == text || p[-1] != '*'))
+			continue;
+		if (slip_has_alphanumeric(text, p) &&
+		    slip_has_alphanumeric(p, end))
+			return (
+			    slip_refuse(glob, *p == '|' ? "|" : ",", AS_LIST));
+	}
+	return (0);
+}
+
 /* As in { "*" except "refund" }, where all three would be names. */
 int
 slip_in_list(const struct word *previous, const struct word *next)

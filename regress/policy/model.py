@@ -104,7 +104,7 @@ def tested_members(value: Any, tested: str) -> dict[str, Any]:
 
 def select(value: Any, keys: list[str], empty_objects: list[Any]) -> list[Any]:
     if not keys:
-        return value if is_list(value) else [value]
+        return list(value) if is_list(value) else [value]
     if keys[0] != "*":
         if keys[0] not in tested_members(value, keys[0]):
             raise Fails
@@ -130,7 +130,7 @@ def selected(args: Any, path: str, optional: bool) -> list[Any]:
 
 def gathered(value: Any, keys: list[str]) -> list[Any]:
     if not keys:
-        return value if is_list(value) else [value]
+        return list(value) if is_list(value) else [value]
     if is_list(value):
         below = value if keys[0] == "*" else []
     elif isinstance(value, Object):

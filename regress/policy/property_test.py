@@ -19,10 +19,11 @@ from broker import BINDIR, PATIENCE
 from model import Call, Condition, Policy, Rule, Session, decode
 
 TOOLS = ["pay", "pay", "pay", "Pay", "mail", "mail", "web.get", "WEB.post"]
-PATTERNS = ["pay", "pay", "*", "mail", "web.*", "*a*", "P?y", "[mw]*"]
+PATTERNS = ["pay", "pay", "*", "mail", "web.*", "*a*", "P?y", "MAIL", "[mw]*"]
 PATHS = ["a", "a", "a", "k", "a.*", "a.k", "a.*.k", "*", "*.k"]
 KEYS = ["A", "K", "\u212a", "\u00e9", "a\0", "b", "b", "c", "a", "k"]
-NUMBERS = "0 -0 1 1.0 10e-1 2 0.1 0.2 0.3 5 -5 100 1E+2 100.00000000000000001 1e30 -1e-9".split()
+NUMBERS = "0 -0 1 1.0 10e-1 2 0.1 0.2 0.3 0.35 1.5 5 5.01 -5 -5.5".split()
+NUMBERS += "100 1E+2 100.00000000000000001 1e30 -1e-9".split()
 BOUNDS = ["0", "1", "0.3", "5", "100", "1e2"]
 MAIL = ["ann@a.example", "Ann.O'Neil+x@A.example", "ann@b.example", "eve@b.example,ann@a.example"]
 MAIL += ["@a.example", "ann@a.example\n", "ann@sub.a.example", "Ann <ann@a.example>", "ann@a"]
@@ -86,7 +87,7 @@ def random_rule(rng, kind, **more):
     rule.client = rng.choice([None] * 6 + ["one"])
     if kind in ("allow", "deny"):
         return rule
-    rule.excepted = some(rng, PATTERNS, 1) if rng.random() < 0.15 else []
+    rule.excepted = some(rng, PATTERNS, 1) if rng.random() < 0.25 else []
     rule.writes = rng.random() < 0.15
     if kind == "pass":
         rule.conditions = [random_condition(rng) for _ in range(rng.choice([0, 1, 1, 1, 1, 2]))]

@@ -66,6 +66,9 @@ def list_or_regular_expression_in_one_pattern_is_refused():
         refused(form.format('"a|b"'), 1, '{ "a", "b" }')
     refused('block tools t marked "a, b"', 1, '{ "a", "b" }')
     refused('block tools t client "a|b"', 1, "one name")
+    for glob in "*drop*|*delete*", "*drop*, *delete*":
+        refused(f'pass tools t arg q not like "{glob}"', 1, '{ "a", "b" }')
+    assert warnings(r'pass tools t arg q not like { "*|*", "*|sh*", "*a, b*", "*a*\|*b*" }') == []
     refused("deny tools refund;", 1, "';'")
     refused('allow tools { "*" except "refund" }', 1, "deny tools")
 

@@ -1,0 +1,107 @@
+#!/usr/bin/python3
+"""The policy with tool servers: brokerctl policy, and the warnings that need their tools."""
+
+import json
+import os
+import pwd
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import atf
+from broker import BINDIR, PATIENCE, SRCDIR, Daemon, Inline, eventually
+from expect import brokerd
+
+SERVERS = f'servers file "servers.json" user "{pwd.getpwuid(os.geteuid()).pw_name}"'
+MOCK = {"command": sys.executable, "args": ["-IS", str(SRCDIR / "regress/mcp/mock.py")]}
+
+
+def write_servers(**servers):
+    Path("servers.json").write_text(json.dumps({"mcpServers": servers}))
+    os.chmod("servers.json", 0o644)
+
+
+def policy(lines, *argv, status=0):
+    Path("p.conf").write_text("\n".join(lines))
+    argv = [BINDIR / "brokerctl", "policy", "-f", "p.conf", *argv]
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == status and "runtime error" not in done.stderr, (argv, done.stderr)
+    return done
+
+
+def verdicts(lines, *argv):
+    tools = json.loads(policy(lines, "-j", *argv).stdout)["tools"]
+    return {tool["tool"]: "/".join(tool["verdicts"]) for tool in tools}
+
+
+@atf.case
+def each_tool_of_a_server_is_shown():
+    write_servers(m=MOCK, r=MOCK)
+    lines = 'audit file "audit.log"', 'server "r" read-only', 'deny tools "*delete*"'
+    lines += 'ask tools "*" writes', 'tool "date" command "date" read-only'
+    wanted = {"m.echo": "pass", "m.add": "ask", "m.delete-all": "block", "date": "pass"}
+    wanted |= {"r.echo": "pass", "r.add": "block"}
+    assert wanted.items() <= verdicts(lines, "-m", "servers.json").items()
+    shown = policy(lines, "-m", "servers.json", "m.absent", "{}").stdout
+    assert shown == "block: its server does not list it\n" and not Path("audit.log").exists()
+
+
+@atf.case
+def daemons_client_needs_an_allow_list():
+    write_servers(m=MOCK)
+    lines = SERVERS, 'client a user 4001 allow tools "m.e*"', "client b user 4002"
+    assert {"m.echo": "pass", "m.add": "block"}.items() <= verdicts(lines, "-c", "a").items()
+    assert verdicts(lines, "-c", "b")["m.echo"] == "block"
+
+
+@atf.case
+def what_fits_no_tool_gets_a_warning():
+    write_servers(m=MOCK)
+    lines = 'deny tools "delete-all"', 'mark "web" tools "web.*"', 'ask tools "m.add" marked "web"'
+    lines += 'ask tools "m.echo" writes', 'block tools "m.h*"', 'ask tools "*old"'
+    wanted = [
+        ':1: warning: the pattern "delete-all" fits no tool; did you mean "m.delete-all"?',
+        ':2: warning: the pattern "web.*" fits no tool',
+        ':3: warning: nothing sets the mark "web"',
+        ":4: warning: no call of a known tool can reach this rule",
+        ":6: warning: no call of a known tool can reach this rule: p.conf:5 decides first",
+    ]
+    log = policy(lines, "-m", "servers.json").stderr
+    assert all(words in log for words in wanted) and log.count("p.conf:") == len(wanted) + 1, log
+    with Daemon(SERVERS, 'allow tools "m.*"', lines[0]) as daemon:
+        eventually(lambda: 'the pattern "delete-all" fits no tool' in daemon.log())
+
+
+@atf.case
+def server_that_fails_is_named():
+    write_servers(gone={"command": "/nonexistent"})
+    log = policy(['deny tools "gone.x"'], "-m", "servers.json", status=1).stderr
+    assert "the server gone has not listed its tools" in log and "fits no tool" not in log, log
+
+
+@atf.case
+def unsafe_servers_get_a_warning():
+    write_servers()
+    Path("p.conf").write_text(SERVERS)
+    log = brokerd("-n", "-f", "p.conf").log
+    assert ("run as root" if os.geteuid() == 0 else "the sandbox's own uid") in log, log
+    assert "servers.json: warning" not in log
+    os.chmod("servers.json", 0o666)
+    assert "servers.json: warning: it is writable by others" in brokerd("-n", "-f", "p.conf").log
+
+
+@atf.case
+def examples_of_the_configurations_manual_are_read():
+    page = (SRCDIR / "brokerd/parent/brokerd.conf.5").read_text()
+    examples = re.findall(r"^\.Bd -literal.*?\n(.*?)^\.Ed", page, re.M | re.S)
+    write_servers(files=MOCK)
+    for example in examples:
+        text = example.replace("\\e", "\\").replace("/etc/brokerd/", "")
+        assert policy([text], "-a", "/dev/null").stderr == "", text
+    tool = re.search(r"^tool .*\n.*", text, re.M)[0]
+    with Inline(tool) as client:
+        assert re.fullmatch(r"\d{4}-\d\d-\d\d", client.value("return tools.today{}"))
+
+
+atf.main()
