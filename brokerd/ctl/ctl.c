@@ -11,6 +11,7 @@
 #include "check.h"
 #include "ctl.h"
 #include "history.h"
+#include "login.h"
 #include "options.h"
 #include "replay.h"
 #include "pending.h"
@@ -43,6 +44,14 @@ static const struct command {
 	{ "policy", preview_command, "acfjmot", 0, 2, NULL,
 	    "[-j] [-c client] [-f file] [-m file] [-o line]\n"
 	    "                 [-t name=command] [-a file | tool [arguments]]" },
+
+#ifdef WITH_MCP
+	{ "login", login_command, "cfmo", 1, 1, "a server's name",
+	    "[-c client] [-f file] [-m file] [-o line] server" },
+
+	{ "logout", login_logout, "cfmo", 1, 1, "a server's name",
+	    "[-c client] [-f file] [-m file] [-o line] server" },
+#endif
 
 	{ "status", ask_status, "js", 0, 0, NULL, "[-j] [-s socket]" },
 
