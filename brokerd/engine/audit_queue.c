@@ -21,6 +21,7 @@
 #define QUEUE_MAX (32 << 20) /* bytes; one more record may pass it */
 #define HEADER_BYTES 180     /* about what audit_chain.c adds to a record */
 #define PATIENCE_MS 5000     /* with a log that takes nothing */
+#define LOOK_US 1000	     /* see audit_queue_check_file */
 #define RETRY_MS 1000
 
 TAILQ_HEAD(audit_list, audit_entry);
@@ -177,14 +178,23 @@ audit_queue_forget(struct audit_waiter *waiter)
 	}
 }
 
-/* Returns 0 if the file is gone.  The parent is then asked for another. */
+/*
+ * Returns 0 if the file is gone.  The parent is then asked for another.  A look
+ * costs as much as a write, so one that was just taken will do for a record
+ * that no work waits for.
+ */
 static int
-audit_queue_check_file(const char *time)
+audit_queue_check_file(const char *time, int awaited)
 {
+	static uint64_t looked_us;
+	uint64_t now = loop_now_us();
 	struct buf members = { 0 };
 
 	if (deleted)
 		return (0);
+	if (!awaited && now - looked_us < LOOK_US)
+		return (1);
+	looked_us = now;
 	switch (audit_chain_look()) {
 	case CHAIN_FILE_INTACT:
 		break;
@@ -205,14 +215,15 @@ audit_queue_check_file(const char *time)
 }
 
 static enum audit_result
-audit_queue_write(const struct audit_record *record)
+audit_queue_write(const struct audit_record *record,
+    const struct audit_waiter *waiter)
 {
 	/* It waited, and meanwhile the log was turned off. */
 	if (audit_chain.fd == -1) {
 		audit_chain_skip();
 		return (AUDIT_DONE);
 	}
-	if (!audit_queue_check_file(record->time))
+	if (!audit_queue_check_file(record->time, waiter != NULL))
 		return (AUDIT_PENDING);
 	return (audit_queue_observe(
 	    audit_chain_put(record->event, record->time, &record->members)));
@@ -281,8 +292,8 @@ audit_queue_flush(int fd, short what, void *arg)
 			audit_queue_apply_change();
 			continue;
 		}
-		if ((result = audit_queue_write(&entry->record)) ==
-		    AUDIT_PENDING)
+		if ((result = audit_queue_write(&entry->record,
+			 entry->waiter)) == AUDIT_PENDING)
 			break;
 		audit_queue_made_progress();
 		audit_queue_unlink(entry);
@@ -375,7 +386,8 @@ audit_queue_add(const struct audit_record *record, struct audit_waiter *waiter)
 
 	if ((stalled && waiter != NULL) || queue_bytes > QUEUE_MAX)
 		return (audit_queue_lose());
-	if (first && (result = audit_queue_write(record)) != AUDIT_PENDING)
+	if (first &&
+	    (result = audit_queue_write(record, waiter)) != AUDIT_PENDING)
 		return (result);
 	if ((entry = audit_queue_copy(record, waiter)) == NULL) {
 		if (first)
