@@ -67,27 +67,27 @@ PARENT_FILES = brokerd/parent/approver.c brokerd/parent/approver.h \
 
 CTL_FILES = brokerd/ctl/ask.c brokerd/ctl/ask.h brokerd/ctl/chain.c \
 	brokerd/ctl/chain.h brokerd/ctl/check.c brokerd/ctl/check.h \
-	brokerd/ctl/ctl.c brokerd/ctl/ctl.h brokerd/ctl/ctl_old.h \
-	brokerd/ctl/finding.c brokerd/ctl/finding.h brokerd/ctl/history.c \
-	brokerd/ctl/history.h brokerd/ctl/inventory.c brokerd/ctl/inventory.h \
-	brokerd/ctl/link.c brokerd/ctl/link.h brokerd/ctl/login.c \
-	brokerd/ctl/login.h brokerd/ctl/options.c brokerd/ctl/options.h \
-	brokerd/ctl/past.c brokerd/ctl/past.h brokerd/ctl/pending.c \
-	brokerd/ctl/pending.h brokerd/ctl/preview.c brokerd/ctl/preview.h \
-	brokerd/ctl/proc.c brokerd/ctl/proc.h brokerd/ctl/reader.c \
-	brokerd/ctl/reader.h brokerd/ctl/redirect.c brokerd/ctl/redirect.h \
-	brokerd/ctl/rehearse.c brokerd/ctl/rehearse.h brokerd/ctl/rejudge.c \
-	brokerd/ctl/rejudge.h brokerd/ctl/replay.c brokerd/ctl/replay.h \
-	brokerd/ctl/ruling.c brokerd/ctl/ruling.h brokerd/ctl/run.c \
-	brokerd/ctl/run.h brokerd/ctl/scratch.c brokerd/ctl/scratch.h \
-	brokerd/ctl/show.c brokerd/ctl/show.h brokerd/ctl/signature.c \
-	brokerd/ctl/signature.h brokerd/ctl/source.c brokerd/ctl/source.h \
-	brokerd/ctl/stage.c brokerd/ctl/stage.h brokerd/ctl/story.c \
-	brokerd/ctl/story.h brokerd/ctl/table.c brokerd/ctl/table.h \
-	brokerd/ctl/tape.c brokerd/ctl/tape.h brokerd/ctl/terminal.c \
-	brokerd/ctl/terminal.h brokerd/ctl/text.c brokerd/ctl/text.h \
-	brokerd/ctl/tool.c brokerd/ctl/tool.h brokerd/ctl/trace.c \
-	brokerd/ctl/trace.h brokerd/ctl/verify.c brokerd/ctl/verify.h
+	brokerd/ctl/ctl.c brokerd/ctl/ctl.h brokerd/ctl/finding.c \
+	brokerd/ctl/finding.h brokerd/ctl/history.c brokerd/ctl/history.h \
+	brokerd/ctl/inventory.c brokerd/ctl/inventory.h brokerd/ctl/link.c \
+	brokerd/ctl/link.h brokerd/ctl/login.c brokerd/ctl/login.h \
+	brokerd/ctl/options.c brokerd/ctl/options.h brokerd/ctl/past.c \
+	brokerd/ctl/past.h brokerd/ctl/pending.c brokerd/ctl/pending.h \
+	brokerd/ctl/preview.c brokerd/ctl/preview.h brokerd/ctl/proc.c \
+	brokerd/ctl/proc.h brokerd/ctl/reader.c brokerd/ctl/reader.h \
+	brokerd/ctl/redirect.c brokerd/ctl/redirect.h brokerd/ctl/rehearse.c \
+	brokerd/ctl/rehearse.h brokerd/ctl/rejudge.c brokerd/ctl/rejudge.h \
+	brokerd/ctl/replay.c brokerd/ctl/replay.h brokerd/ctl/ruling.c \
+	brokerd/ctl/ruling.h brokerd/ctl/run.c brokerd/ctl/run.h \
+	brokerd/ctl/scratch.c brokerd/ctl/scratch.h brokerd/ctl/show.c \
+	brokerd/ctl/show.h brokerd/ctl/signature.c brokerd/ctl/signature.h \
+	brokerd/ctl/source.c brokerd/ctl/source.h brokerd/ctl/stage.c \
+	brokerd/ctl/stage.h brokerd/ctl/story.c brokerd/ctl/story.h \
+	brokerd/ctl/table.c brokerd/ctl/table.h brokerd/ctl/tape.c \
+	brokerd/ctl/tape.h brokerd/ctl/terminal.c brokerd/ctl/terminal.h \
+	brokerd/ctl/text.c brokerd/ctl/text.h brokerd/ctl/tool.c \
+	brokerd/ctl/tool.h brokerd/ctl/trace.c brokerd/ctl/trace.h \
+	brokerd/ctl/verify.c brokerd/ctl/verify.h
 
 ENGINE_FILES = brokerd/engine/admin.c brokerd/engine/admin.h \
 	brokerd/engine/answer.c brokerd/engine/answer.h \

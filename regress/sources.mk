@@ -47,9 +47,9 @@ MCP_TESTS = regress/adapter/fuzz_test.py regress/adapter/list_test.py \
 	regress/mcp/fault_test.py regress/mcp/file_test.py \
 	regress/mcp/http_test.py regress/mcp/liar_test.py \
 	regress/mcp/question_test.py regress/mcp/real_test.py \
-	regress/mcp/server_test.py regress/mcp/session_test.py \
-	regress/mcp/tenant_test.py regress/policy/servers_test.py \
-	regress/trial/mcp_session_test.py
+	regress/mcp/record_test.py regress/mcp/server_test.py \
+	regress/mcp/session_test.py regress/mcp/tenant_test.py \
+	regress/policy/servers_test.py regress/trial/mcp_session_test.py
 
 TEST_FILES = regress/trial/measure regress/fuzz/corpus \
 	regress/adapter/habits.py regress/adapter/relay.py \

@@ -12,6 +12,4 @@ enum ctl_exit {
 
 int ctl_main(int argc, char *argv[]);
 
-#include "ctl_old.h"
-
 #endif

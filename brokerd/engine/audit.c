@@ -186,15 +186,12 @@ audit_on_reopen(void *arg, struct imsg *imsg)
 	if (!kept || stopped)
 		return (0);
 	audit_queue_finish_change();
-	if ((fd = imsg_get_fd(imsg)) == -1)
+	if (audit_chain_is_in(&target) || (fd = imsg_get_fd(imsg)) == -1) {
 		audit_queue_no_file();
-	else if (audit_chain_is_in(&target))
-		close(fd);
-	else {
-		deleted = audit_chain_look() == CHAIN_FILE_DELETED;
-		audit_open(fd, &target, "reopen",
-		    deleted ? "deleted" : "moved");
+		return (0);
 	}
+	deleted = audit_chain_look() == CHAIN_FILE_DELETED;
+	audit_open(fd, &target, "reopen", deleted ? "deleted" : "moved");
 	return (0);
 }
 

@@ -73,7 +73,8 @@ audit_chain_look(void)
 	if (audit_chain.fd == -1 || !audit_chain.target.regular)
 		return (CHAIN_FILE_INTACT);
 	/* The C library's fstat is a call that also takes a path. */
-	if (syscall(SYS_fstat, audit_chain.fd, &st) == -1 || st.st_nlink == 0)
+	if (syscall(SYS_fstat, audit_chain.fd, &st) == -1 ||
+	    (st.st_nlink == 0 && !audit_chain.target.nameless))
 		return (CHAIN_FILE_DELETED);
 	if (st.st_size < least_size)
 		return (CHAIN_FILE_TRUNCATED);

@@ -18,10 +18,10 @@
 #include "metrics.h"
 #include "writer.h"
 
-#define QUEUE_MAX (32 << 20) /* bytes; one more record may pass it */
-#define HEADER_BYTES 180     /* about what audit_chain.c adds to a record */
-#define PATIENCE_MS 5000     /* with a log that takes nothing */
-#define LOOK_US 1000	     /* see audit_queue_check_file */
+#define QUEUE_MAX (128 << 20) /* bytes; one more record may pass it */
+#define HEADER_BYTES 180      /* about what audit_chain.c adds to a record */
+#define PATIENCE_MS 5000      /* with a log that takes nothing */
+#define LOOK_US 1000	      /* see audit_queue_check_file */
 #define RETRY_MS 1000
 
 TAILQ_HEAD(audit_list, audit_entry);
@@ -497,7 +497,7 @@ audit_queue_change_now(int fd, const struct audit_target *target,
 	TAILQ_INSERT_HEAD(&queue, entry, link);
 }
 
-/* The parent cannot open the file's path. */
+/* The parent has no other file for us. */
 void
 audit_queue_no_file(void)
 {

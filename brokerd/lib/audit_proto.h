@@ -23,8 +23,9 @@
 struct audit_target {
 	uint64_t device, inode;
 	uint32_t regular;
-	uint32_t torn;		     /* its last line seemed to have no end */
-	uint32_t empty;		     /* it has no whole line */
+	uint32_t nameless; /* from the first, as standard output can be */
+	uint32_t torn;	   /* its last line seemed to have no end */
+	uint32_t empty;	   /* it has no whole line */
 	char after[DIGEST_HEX_SIZE]; /* of its last whole line, if known */
 	char start[DIGEST_ID_SIZE];  /* names this engine's chain */
 	char key[DIGEST_ID_SIZE];    /* names the key, if there is one */

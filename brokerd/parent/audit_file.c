@@ -140,6 +140,8 @@ audit_file_describe(struct audit_target *target)
 	target->regular = S_ISREG(ours.st_mode);
 	if (!target->regular)
 		return;
+	target->nameless = ours.st_nlink == 0 && stat(path, &found) == 0 &&
+	    audit_file_is_same(&ours, &found);
 	target->empty = ours.st_size == 0;
 	target->torn = !target->empty;
 	if (target->empty ||

@@ -6,6 +6,7 @@ import json
 import os
 import select
 import shutil
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -193,6 +194,14 @@ def a_stuck_pipe_refuses_work_until_it_moves():
         client.value("tools.ran()")
     copying.result()
     assert "torn" not in verify("audit.log")
+
+
+@atf.case
+def standard_output_may_be_a_file_with_no_name():
+    with tempfile.TemporaryFile() as output:
+        with Daemon("pool 1", 'audit file "/dev/stdout"', stdout=output) as daemon:
+            daemon.connect().value("tools.a{}")
+        assert output.read().count(b'"event":"call"') == 1
 
 
 @atf.case

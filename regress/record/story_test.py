@@ -184,6 +184,7 @@ def replay_has_the_store_and_the_resumed_calls():
     assert "later" in replay(failed, status=1).stderr
 
 
+@atf.case
 def replay_has_the_stored_programs_as_they_were():
     os.mkdir("programs")
     Path("programs/twice.lua").write_text("-- Doubles.\nreturn 2 * tools.a{input.n}[1]")
