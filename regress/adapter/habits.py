@@ -189,7 +189,8 @@ class Remote(Server):
     """On Streamable HTTP. The habit "lost" answers a request in a session that it lacks."""
 
     def __init__(self, certificate: str | None = None, **habits: Any) -> None:
-        super().__init__(**{"GET": lambda exchange: exchange.send(status=405), **habits})
+        habits.setdefault("GET", lambda exchange: exchange.send(status=405))
+        super().__init__(**habits)
         self.session = 0
         self.web = Web(("127.0.0.1", 0), Handler)
         self.web.remote, self.port = self, self.web.server_port
@@ -215,7 +216,7 @@ class Remote(Server):
         super().usual(exchange, headers)
 
 
-class Gateway(Inline):  # type: ignore[misc]
+class Gateway(Inline):
     """A "brokerd -i" with these servers."""
 
     def __init__(self, servers: dict[str, Server], *config: str, **popen: Any) -> None:
