@@ -4,9 +4,9 @@ regress_servers_puppet_CPPFLAGS = $(LIB_CPPFLAGS)
 regress_servers_puppet_LDADD = common/libcommon.a
 
 FUZZ_TARGETS += servers/servers channel/channel
-FUZZ_SERVERS = $(FUZZ_COMMON) regress/servers/fuzz_file.c
+FUZZ_SERVERS = $(FUZZ_COMMON) regress/fuzz/servers.c
 FUZZ_SERVERS_LINK = -Wl,--wrap=config_read_file
-FUZZ_CHANNEL = $(FUZZ_SCENE) regress/servers/fuzz_channel.c
+FUZZ_CHANNEL = $(FUZZ_SCENE) regress/fuzz/channel.c
 
 check_PROGRAMS += regress/fuzz/servers
 regress_fuzz_servers_SOURCES = $(FUZZ_SERVERS) regress/fuzz/replay.c

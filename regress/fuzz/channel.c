@@ -1,5 +1,5 @@
 /*
- * The engine's channel to an adapter.  The scene of regress/fuzz/scene.c gets a
+ * The engine's channel to an adapter.  The scene of scene.c gets a
  * server "s", which excludes its tool "wipe", and these steps:
  *
  *	aTIDATA	the adapter sends a message: T is a letter of "types", and I a
