@@ -6,6 +6,7 @@ Runs brokerd and its peers in turn on the same work; see brokerd-bench(7).  "mak
 import os
 import re
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -196,6 +197,51 @@ def policy() -> None:
         ruled = figure(f"99 rules {name}, and one that passes", samples, plain)
         at_most(f"rules {name} / none", ratio(ruled.p50, plain.p50), 1.1)
     at_most("ten times the values, growth of time", ratio(large, small), 12)
+
+
+def timed(*command: str | Path) -> Samples:
+    began = time.monotonic()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return [time.monotonic() - began]
+
+
+def peak(*command: str | Path) -> int:
+    """The most memory that a command has held, read as it waits for the end of its input."""
+    with Process(command) as process:
+        assert process.child.stdin
+        with open("audit.log", "rb") as log:
+            shutil.copyfileobj(log, process.child.stdin)
+        process.child.stdin.flush()
+        return probe.kernel_bytes(process.child.pid, "status", "VmHWM")
+
+
+@row
+def record() -> None:
+    """one tool call with a sealed audit log, pinned; and brokerctl verify"""
+    calls = scaled(10_000)
+    probe.run("openssl genpkey -algorithm ed25519 -out audit.key".split())
+    probe.run("openssl pkey -in audit.key -pubout -out audit.pub".split())
+    verify = Path(os.environ["BENCH_BROKERD"]).with_name("brokerctl"), "verify", "-k", "audit.pub"
+
+    def under_config(*config: str) -> Samples:
+        with brokerd(*config):
+            return each_call(daemon.execute, work.calls(calls), calls, 1)
+
+    with_log = partial(under_config, 'audit file "audit.log" key "audit.key"')
+    with probe.pinned():
+        with_log()
+        small = peak(*verify, "-")
+        none, sealed = by_turns(9, under_config, with_log)
+    plain = figure("no log", none)
+    logged = figure("a sealed log", sealed, plain)
+    at_most("a sealed log / none", ratio(logged.p50, plain.p50), 1.5)
+
+    checked, summed = by_turns(
+        5, partial(timed, *verify, "audit.log"), partial(timed, "sha256sum", "audit.log")
+    )
+    us = figure(f"verify, {size(os.path.getsize('audit.log'))}", checked)
+    at_most("verify / sha256sum", ratio(us.p50, figure("sha256sum", summed, us).p50), 4)
+    at_most("ten times the log, growth of memory", ratio(peak(*verify, "-"), small), 1.2)
 
 
 @row
