@@ -12,13 +12,16 @@ EXTRA_DIST += etc/bootstrap etc/brokerd.apparmor etc/brokerd.conf \
 	etc/clients/python/brokerd/openai_agents.py \
 	etc/clients/python/brokerd/py.typed etc/clients/python/brokerd/tool.py \
 	etc/clients/python/brokerd/transport.py \
-	etc/clients/python/pyproject.toml etc/docker/Dockerfile \
-	etc/docker/Dockerfile.dockerignore etc/docker/brokerd.conf \
-	etc/docker/seccomp.json etc/examples/iso3166/run \
-	etc/examples/iso3166/top5.lua etc/examples/mcp/job.js \
-	etc/examples/mcp/join.lua etc/examples/mcp/package.json \
-	etc/examples/mcp/servers.json etc/examples/policy/banking.conf \
-	etc/examples/policy/slack.conf etc/examples/policy/travel.conf \
-	etc/examples/policy/workspace.conf etc/kubernetes.yaml \
-	etc/systemd/brokerd-servers.service etc/systemd/brokerd.service \
-	etc/systemd/brokerd.sysusers
+	etc/clients/python/pyproject.toml etc/debian/brokerd.docs \
+	etc/debian/brokerd.examples etc/debian/brokerd.lintian-overrides \
+	etc/debian/brokerd.postinst etc/debian/brokerd.postrm etc/debian/build \
+	etc/debian/control etc/debian/rules etc/debian/source/format \
+	etc/docker/Dockerfile etc/docker/Dockerfile.dockerignore \
+	etc/docker/brokerd.conf etc/docker/seccomp.json \
+	etc/examples/iso3166/run etc/examples/iso3166/top5.lua \
+	etc/examples/mcp/job.js etc/examples/mcp/join.lua \
+	etc/examples/mcp/package.json etc/examples/mcp/servers.json \
+	etc/examples/policy/banking.conf etc/examples/policy/slack.conf \
+	etc/examples/policy/travel.conf etc/examples/policy/workspace.conf \
+	etc/kubernetes.yaml etc/systemd/brokerd-servers.service \
+	etc/systemd/brokerd.service etc/systemd/brokerd.sysusers
