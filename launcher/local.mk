@@ -11,7 +11,9 @@ dist_man_MANS += launcher/launcher.8
 
 noinst_PROGRAMS += launcher/mkfilter
 launcher_mkfilter_SOURCES = launcher/mkfilter.c common/bpf.c common/bpf.h
-launcher_mkfilter_CFLAGS = $(HARDENED_CFLAGS) $(SECCOMP_CFLAGS)
+# It is not instrumented itself, but must know if the launcher is.
+launcher_mkfilter_CFLAGS = $(HARDENED_CFLAGS) $(SECCOMP_CFLAGS) \
+	$(if $(INSTRUMENT),-D__SANITIZE_ADDRESS__)
 launcher_mkfilter_LDADD = $(SECCOMP_LIBS)
 
 BUILT_SOURCES += launcher/filter.inc

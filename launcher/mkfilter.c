@@ -73,6 +73,11 @@ static const struct bpf_rule allowed[] = {
 	/* To go on after a stop, and to end. */
 	{ SCMP_SYS(restart_syscall),	ANY },
 	{ SCMP_SYS(exit_group),		ANY },
+#ifdef __SANITIZE_ADDRESS__
+	{ SCMP_SYS(sigaltstack),	ANY },
+	{ SCMP_SYS(getpid),		ANY },
+	{ SCMP_SYS(gettid),		ANY },
+#endif
 };
 /* clang-format on */
 
