@@ -1,4 +1,4 @@
-// usage: asked.js sdk|legacy|modern command-or-url [argument ... | token]
+// usage: asked.js sdk|modern command-or-url [argument ... | token]
 // An official client whose user answers questions. It prints what it saw as JSON.
 const [flavor, target, ...rest] = process.argv.slice(2);
 

@@ -50,7 +50,7 @@ def official_clients(*target):
             return json.loads(subprocess.check_output(argv, stdin=script, cwd=npm()))
 
     npm()
-    flavors = "sdk", "legacy", "modern"
+    flavors = "sdk", "modern"
     with ThreadPoolExecutor() as pool:
         for flavor, seen in zip(flavors, pool.map(attempt, flavors), strict=True):
             ends = {name: (each["value"], len(each["questions"])) for name, each in seen.items()}
