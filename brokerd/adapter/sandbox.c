@@ -32,6 +32,7 @@
 #endif
 #endif
 
+#define FD_HIGHEST_BIT 2048 /* main.c allows 4096 descriptors */
 #define RESOLVER_FILE "/etc/resolv.conf"
 #define SOCKET_TYPE_MASK 0xf
 
@@ -111,13 +112,11 @@ static const struct sandbox_rule for_network[] = {
 	{ SCMP_SYS(socket),		KIND(AF_INET6, SOCK_STREAM) },
 	{ SCMP_SYS(socket),		KIND(AF_INET6, SOCK_DGRAM) },
 	{ SCMP_SYS(socketpair),		KIND(AF_UNIX, SOCK_STREAM) },
-	{ SCMP_SYS(connect),		ANY },
 	{ SCMP_SYS(getsockname),	ANY },
 	{ SCMP_SYS(getpeername),	ANY },
 	{ SCMP_SYS(getsockopt),		ANY },
 	{ SCMP_SYS(setsockopt),		ANY },
 	{ SCMP_SYS(recvfrom),		ANY },
-	{ SCMP_SYS(sendmmsg),		ANY },	/* two questions to DNS */
 	{ SCMP_SYS(writev),		ANY },	/* DNS over TCP */
 	{ SCMP_SYS(ioctl),		IS(1, FIONREAD) },
 	{ SCMP_SYS(fcntl),		IS(1, F_SETFD) },
@@ -141,6 +140,15 @@ static const struct sandbox_rule for_network[] = {
 	{ SCMP_SYS(renameat),		ANY },
 	{ SCMP_SYS(renameat2),		ANY },
 	{ SCMP_SYS(unlinkat),		ANY },
+};
+
+/*
+ * The same, but not on the first four descriptors: the log's socket could be
+ * pointed at any other Unix socket for datagrams.
+ */
+static const struct sandbox_rule with_address[] = {
+	{ SCMP_SYS(connect),		ANY },
+	{ SCMP_SYS(sendmmsg),		ANY },	/* two questions to DNS */
 };
 /* clang-format on */
 
@@ -259,6 +267,22 @@ sandbox_allow(scmp_filter_ctx ctx, const struct sandbox_rule *rules,
 			fatalx("libseccomp refuses rule %zu", i + 1);
 }
 
+/* It tests bits, since the kernel ignores a descriptor's upper half. */
+static void
+sandbox_allow_addresses(scmp_filter_ctx ctx)
+{
+	struct sandbox_rule rule;
+	uint64_t bit;
+	size_t i;
+
+	for (i = 0; i < nitems(with_address); i++)
+		for (bit = 4; bit <= FD_HIGHEST_BIT; bit *= 2) {
+			rule = (struct sandbox_rule){ with_address[i].call,
+				HAS(0, bit) };
+			sandbox_allow(ctx, &rule, 1);
+		}
+}
+
 static void
 sandbox_restrict_calls(int network)
 {
@@ -270,8 +294,10 @@ sandbox_restrict_calls(int network)
 		fatalx("cannot use seccomp; the kernel needs "
 		       "CONFIG_SECCOMP_FILTER");
 	sandbox_allow(ctx, for_all, nitems(for_all));
-	if (network)
+	if (network) {
 		sandbox_allow(ctx, for_network, nitems(for_network));
+		sandbox_allow_addresses(ctx);
+	}
 	if (seccomp_load(ctx) != 0)
 		fatalx("the kernel refuses the seccomp filter");
 	seccomp_release(ctx);

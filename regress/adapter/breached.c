@@ -58,6 +58,15 @@ connect_unix(void)
 }
 
 static int
+redirect_log(void)
+{
+	struct sockaddr_un address = { AF_UNIX, "datagram.sock" };
+
+	return (connect(STDERR_FILENO, (struct sockaddr *)&address,
+	    sizeof(address)));
+}
+
+static int
 use_tcp(const char *port)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET };
@@ -138,6 +147,7 @@ __wrap_event_base_dispatch(struct event_base *base)
 	report("tcp", use_tcp(getenv("PORT")));
 	report("bind", use_tcp(NULL));
 	report("unix", connect_unix());
+	report("log", redirect_log());
 	report("fork", start_child());
 	report("code", map_code());
 	report("signal", kill(test, 0));

@@ -16,7 +16,7 @@ from habits import Gateway, Piped, Remote
 HAS_LANDLOCK = ctypes.CDLL(None).syscall(444, None, 0, 1) > 0
 FILES = {"read", "create", "remove", "climb", "forge"}
 NEEDED_FOR_HTTP = {"authority", "token", "tcp"}
-OTHERS = {"bind", "unix", "fork", "code", "signal", "exec"}
+OTHERS = {"bind", "unix", "log", "fork", "code", "signal", "exec"}
 
 # The shell puts each descriptor in its place, and gives the adapter its name.
 START = """exec -a 'brokerd: adapter' "$0" $PPID 0 0 \
@@ -29,6 +29,7 @@ def done(kind, without=""):
         Path(name).touch()
     Path("tokens").mkdir(exist_ok=True)
     Path("private.sock").unlink(missing_ok=True)
+    Path("datagram.sock").unlink(missing_ok=True)
     Path("recipe").write_text(json.dumps({"name": "s", "kind": kind}))
     engine, theirs = socket.socketpair()
     with (
@@ -36,13 +37,16 @@ def done(kind, without=""):
         theirs,
         socket.create_server(("127.0.0.1", 0)) as web,
         socket.socket(socket.AF_UNIX) as private,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as datagram,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as log,
     ):
+        datagram.bind("datagram.sock")
         private.bind("private.sock")
         private.listen()
         env = {"WITHOUT": without, "PORT": str(web.getsockname()[1]), "SSL_CERT_FILE": "authority"}
         argv = ["bash", "-c", START, BUILDDIR / "regress/adapter/breached"]
-        output = subprocess.check_output(argv, stdin=theirs, env=os.environ | env, text=True)
-    ends = dict(line.split() for line in output.splitlines())
+        output = subprocess.check_output(argv, stdin=theirs, stderr=log, env=os.environ | env)
+    ends = dict(line.split() for line in output.decode().splitlines())
     assert set(ends) == FILES | NEEDED_FOR_HTTP | OTHERS, output
     return {attempt for attempt, end in ends.items() if end == "done"}
 
