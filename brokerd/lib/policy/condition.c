@@ -77,6 +77,7 @@ condition_check_keys(struct trial *trial, struct path_object *object,
 	if ((result = path_read_object(object, json)) != PATH_GOOD)
 		return (result == PATH_MISSING ? PATH_REFUSED : result);
 	for (i = 0; i < path_count_members(object); i++) {
+		trial->items.key_of = NULL;
 		if (item_text_key(key, path_member_key(object, i)) == -1)
 			return (PATH_NO_MEMORY);
 		if (!set_has(&trial->condition->list.exact, buf_peek(key))) {
@@ -88,29 +89,41 @@ condition_check_keys(struct trial *trial, struct path_object *object,
 }
 
 static enum path_result
-condition_visit_only(void *arg, struct span value)
+condition_check_object(struct trial *trial, struct span value)
 {
 	struct path_object object = { 0 };
 	enum path_result result;
 
-	result = condition_check_keys(arg, &object, value);
+	result = condition_check_keys(trial, &object, value);
 	path_free_object(&object);
 	return (result);
+}
+
+/* Sets trial->number, if the value is one. */
+static int
+condition_is_number(struct trial *trial, struct span value)
+{
+	if (trial->number_of == value.p)
+		return (1);
+	if (number_read(value, &trial->number) == -1)
+		return (0);
+	trial->number_of = value.p;
+	return (1);
 }
 
 static int
 condition_passes_test(struct trial *trial, struct span value)
 {
 	const struct condition *condition = trial->condition;
-	struct number number;
+	const struct number *number = &trial->number;
 
 	switch (condition->source->kind) {
 	case CONDITION_AT_MOST:
-		return (number_read(value, &number) == 0 &&
-		    number_compare(&number, &condition->bound) <= 0);
+		return (condition_is_number(trial, value) &&
+		    number_compare(number, &condition->bound) <= 0);
 	case CONDITION_AT_LEAST:
-		return (number_read(value, &number) == 0 &&
-		    number_compare(&number, &condition->bound) >= 0);
+		return (condition_is_number(trial, value) &&
+		    number_compare(number, &condition->bound) >= 0);
 	case CONDITION_IN:
 		if (item_in_list(&trial->items, &condition->list, value))
 			return (1);
@@ -120,8 +133,8 @@ condition_passes_test(struct trial *trial, struct span value)
 		return (
 		    item_unlike_list(&trial->items, &condition->list, value));
 	case CONDITION_TOTAL:
-		return (number_read(value, &number) == 0 &&
-		    number_to_amount(&number, &trial->amount) == 0);
+		return (condition_is_number(trial, value) &&
+		    number_to_amount(number, &trial->amount) == 0);
 	default:
 		return (0);
 	}
@@ -132,6 +145,9 @@ condition_visit(void *arg, struct span value)
 {
 	struct trial *trial = arg;
 
+	trial->value = value;
+	if (trial->condition->source->kind == CONDITION_ONLY)
+		return (condition_check_object(trial, value));
 	if (condition_passes_test(trial, value))
 		return (PATH_GOOD);
 	return (trial->items.key.failed ? PATH_NO_MEMORY : PATH_REFUSED);
@@ -155,15 +171,25 @@ condition_misfit(enum path_result result)
 }
 
 static enum misfit
-condition_try_path(struct trial *trial, path_visit_fn *visit)
+condition_try_path(struct trial *trial)
 {
-	const struct condition *condition = trial->condition;
-	struct path_walk walk = { visit, trial, condition->source->optional,
-		0 };
+	const struct source_condition *source = trial->condition->source;
+	const char *path = trial->policy->text + source->path;
+	struct path_walk walk = { .visit = condition_visit,
+		.arg = trial,
+		.optional = source->optional };
 	enum path_result result;
 
-	result = path_select(&condition->path, trial->args, &trial->top, &walk);
-	if (condition->source->kind == CONDITION_TOTAL && walk.count > 1)
+	if (trial->lone_path != NULL && strcmp(trial->lone_path, path) == 0)
+		return (condition_misfit(condition_visit(trial, trial->value)));
+	trial->lone_path = NULL;
+	result = path_select(&trial->condition->path, trial->args, &trial->top,
+	    &walk);
+
+	/* What null means depends on "optional", so that is not kept. */
+	if (walk.count == 1 && !walk.branched && scan_is_given(trial->value))
+		trial->lone_path = path;
+	if (source->kind == CONDITION_TOTAL && walk.count > 1)
 		return (MISFIT_VALUE);
 	return (condition_misfit(result));
 }
@@ -175,7 +201,7 @@ condition_measure(struct trial *trial)
 	trial->amount = (struct amount){ 1, 0 };
 	if (trial->condition->source->kind == CONDITION_MAX)
 		return (MISFIT_NONE);
-	return (condition_try_path(trial, condition_visit));
+	return (condition_try_path(trial));
 }
 
 static struct policy_counts *
@@ -229,10 +255,8 @@ condition_try(struct trial *trial, const struct condition *condition)
 		trial->read_args = 1;
 	if (condition_is_count(condition))
 		return (condition_try_count(trial));
-	if (condition->source->kind != CONDITION_ONLY)
-		return (condition_try_path(trial, condition_visit));
 	if (condition->path.nkeys > 0)
-		return (condition_try_path(trial, condition_visit_only));
+		return (condition_try_path(trial));
 	return (condition_misfit(
 	    condition_check_keys(trial, &trial->top, trial->args)));
 }

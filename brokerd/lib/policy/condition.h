@@ -24,6 +24,12 @@ struct trial {
 	struct item_context items;
 	int read_args, read_session; /* as in a verdict */
 
+	/* Rules often test one value in turn, so it is found and read once. */
+	const char *lone_path; /* that selects "value" and no other, or NULL */
+	struct span value;
+	const char *number_of;
+	struct number number;
+
 	/* Of the condition that was tried last. */
 	const struct condition *condition;
 	struct amount amount;

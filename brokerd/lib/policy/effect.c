@@ -108,7 +108,7 @@ policy_learn(struct policy *policy, struct policy_session *session,
 {
 	const struct fits *fits = fit_all(policy, tool->name);
 	struct lesson lesson = { .session = session };
-	struct path_walk walk = { effect_learn_value, &lesson, 0, 0 };
+	struct path_walk walk = { .visit = effect_learn_value, .arg = &lesson };
 	const struct statement *statement;
 	size_t i;
 

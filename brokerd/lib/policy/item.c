@@ -86,11 +86,13 @@ item_string(const struct buf *key)
 }
 
 static int
-item_fits_string(struct item_context *context, const struct list_item *item)
+item_fits(struct item_context *context, const struct list_item *item)
 {
-	const char *value = item_string(&context->key);
+	const char *value;
 
-	if (value == NULL)
+	if (item->kind == ITEM_TABLE)
+		return (item_was_learned(context, item->text));
+	if ((value = item_string(&context->key)) == NULL)
 		return (0);
 	switch (item->kind) {
 	case ITEM_LIKE:
@@ -119,17 +121,26 @@ item_key_in_list(struct item_context *context, const struct list *list)
 		return (1);
 	for (i = 0; i < list->nothers; i++) {
 		item = &list->others[i];
-		if (item->kind != ITEM_TABLE) {
-			if (item_fits_string(context, item))
-				return (1);
-		} else if (item_was_learned(context, item->text))
+		if (item_fits(context, item))
 			return (1);
-		else if (context->key.failed)
+		if (context->key.failed)
 			return (0);
-		else if (item->table != NULL &&
+		if (item->table != NULL &&
 		    item_key_in_list(context, item->table))
 			return (1);
 	}
+	return (0);
+}
+
+static int
+item_take(struct item_context *context, struct span json)
+{
+	if (context->key_of == json.p && !context->key.failed)
+		return (0);
+	context->key_of = NULL;
+	if (item_key(&context->key, json) == -1)
+		return (-1);
+	context->key_of = json.p;
 	return (0);
 }
 
@@ -137,7 +148,7 @@ int
 item_in_list(struct item_context *context, const struct list *list,
     struct span json)
 {
-	if (item_key(&context->key, json) == -1)
+	if (item_take(context, json) == -1)
 		return (0);
 	return (item_key_in_list(context, list));
 }
@@ -149,7 +160,7 @@ item_unlike_list(struct item_context *context, const struct list *globs,
 	const char *value;
 	size_t i;
 
-	if (item_key(&context->key, json) == -1 ||
+	if (item_take(context, json) == -1 ||
 	    (value = item_string(&context->key)) == NULL)
 		return (0);
 	for (i = 0; i < globs->nothers; i++)

@@ -9,6 +9,7 @@ struct item_context {
 	const struct policy_session *session;
 	struct words words;
 	struct buf key;
+	const char *key_of; /* the value that it was made from, or NULL */
 };
 
 /*

@@ -123,9 +123,9 @@ path_read_object(struct path_object *object, struct span json)
 	struct policy_set seen = { NULL, 0 };
 	struct span key, value;
 
-	if (scan_kind(json) != SCAN_OBJECT)
-		return (PATH_MISSING);
 	if (!object->was_read) {
+		if (scan_kind(json) != SCAN_OBJECT)
+			return (PATH_MISSING);
 		object->was_read = 1;
 		while (!object->repeats && scan_next(&json, &key, &value))
 			path_add_member(object, key, value, &seen);
@@ -143,6 +143,12 @@ path_free_object(struct path_object *object)
 	buf_free(&object->keys);
 }
 
+static int
+path_same_in_any_case(struct span a, struct span b)
+{
+	return (a.len == b.len && strncasecmp(a.p, b.p, a.len) == 0);
+}
+
 /* The value is absent if the object has no such key. */
 static enum path_result
 path_find(const struct path_object *object, struct span wanted,
@@ -157,10 +163,8 @@ path_find(const struct path_object *object, struct span wanted,
 		if (key.len == wanted.len &&
 		    memcmp(key.p, wanted.p, key.len) == 0)
 			*value = path_member(object, i)->value;
-		else if (path_member(object, i)->odd)
-			return (PATH_AMBIGUOUS);
-		else if (key.len == wanted.len &&
-		    strncasecmp(key.p, wanted.p, key.len) == 0)
+		else if (path_member(object, i)->odd ||
+		    path_same_in_any_case(key, wanted))
 			return (PATH_AMBIGUOUS);
 	}
 	return (PATH_GOOD);
@@ -182,6 +186,7 @@ path_arrive(struct span value, struct path_walk *walk)
 
 	if (scan_kind(value) != SCAN_ARRAY)
 		return (path_visit(value, walk));
+	walk->branched = 1;
 	while (result == PATH_GOOD && scan_next(&value, NULL, &item))
 		result = path_visit(item, walk);
 	return (result);
@@ -219,10 +224,12 @@ path_descend(const struct path_key *key, size_t left, struct span value,
 	struct path_object object = { 0 };
 	struct span item;
 
-	if (scan_kind(value) == SCAN_ABSENT)
+	if (value.p == NULL)
 		return (PATH_MISSING);
 	if (left == 0)
 		return (path_arrive(value, walk));
+	if (key->every)
+		walk->branched = 1;
 	if (key->every && scan_kind(value) == SCAN_ARRAY) {
 		while (result == PATH_GOOD && scan_next(&value, NULL, &item))
 			result = path_descend(key + 1, left - 1, item, walk);
@@ -256,6 +263,8 @@ path_select(const struct path *path, struct span args, struct path_object *top,
 		if ((result = path_read_object(top, args)) != PATH_GOOD ||
 		    (result = path_find(top, first->text, &args)) != PATH_GOOD)
 			return (result);
+		if (args.p == NULL)
+			return (walk->optional ? PATH_GOOD : PATH_MISSING);
 		if (walk->optional && path_leads_nowhere(args))
 			return (PATH_GOOD);
 		first++;

@@ -35,6 +35,7 @@ struct path_walk {
 	void *arg;
 	int optional;
 	size_t count; /* of the values that it has selected */
+	int branched; /* at a list or a "*" */
 };
 
 int path_init(struct path *path, const char *text);
