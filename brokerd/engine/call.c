@@ -9,6 +9,7 @@
 #include "metrics.h"
 #include "pool.h"
 #include "run.h"
+#include "scan.h"
 #include "writer.h"
 
 #define NO_SPAN ((struct span){ NULL, 0 })
@@ -34,6 +35,7 @@ call_compare_serial(const struct call *a, const struct call *b)
 
 RB_GENERATE_INTERNAL(calls_by_id, call, by_id, call_compare_id,
     __attribute__((unused)) static)
+/* NOLINTNEXTLINE(*unix.Malloc): a call leaves the tree before it is freed */
 RB_GENERATE_INTERNAL(calls_by_serial, call, by_serial, call_compare_serial,
     __attribute__((unused)) static)
 
@@ -297,7 +299,7 @@ call_is_to_be_remembered(const struct call *call, enum call_state state)
 	return (state != CALL_ERROR);
 }
 
-/* The result is absent unless it succeeded, and the error unless it failed. */
+/* The result or the error is what the program got, if anything. */
 static void
 call_end(struct call *call, enum call_state state, struct span result,
     struct span error)
@@ -399,11 +401,25 @@ call_succeed(struct call *call, struct span result)
 	call_end(call, CALL_OK, result, NO_SPAN);
 }
 
+/* With "raw", a program gets a server's failure as a value. */
+static int
+call_is_raw_failure(const struct call *call, struct span result)
+{
+	return (call->mode == CALL_RAW &&
+	    call->described.origin == POLICY_OF_SERVER &&
+	    scan_kind(scan_get(result, "isError")) == SCAN_TRUE);
+}
+
 void
 call_answer(struct call *call, struct span result)
 {
-	call->kept = result;
-	call_succeed(call, result);
+	if (!call_is_raw_failure(call, result)) {
+		call->kept = result;
+		call_succeed(call, result);
+	} else if (!call_fail_if_too_large(call, result, CALL_ERROR)) {
+		call_deliver(call, IMSG_ANSWER, result);
+		call_end(call, CALL_ERROR, result, NO_SPAN);
+	}
 }
 
 /* With the text of a stored program, which the executor then runs. */

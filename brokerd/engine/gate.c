@@ -250,6 +250,14 @@ gate_judge(struct call *call, const struct provider *provider)
 		approval_ask(call, &verdict, gate_on_decision);
 }
 
+/* A server's answer is remembered only in the form that was asked for. */
+static int
+gate_wants_other_form(const struct call *call, const struct deed *deed)
+{
+	return (deed->mode != call->mode &&
+	    call->described.origin == POLICY_OF_SERVER);
+}
+
 /* Answers a call as the failed run's journal says. */
 static void
 gate_replay(void *arg, enum audit_result result)
@@ -264,8 +272,7 @@ gate_replay(void *arg, enum audit_result result)
 		call_fail(call, CALL_UNKNOWN, ERROR_DIED,
 		    "the state of this call in the failed run is unknown, so "
 		    "it was not repeated; check whether it took effect");
-	else if (deed->mode != call->mode &&
-	    call->described.origin != POLICY_OF_CLIENT)
+	else if (gate_wants_other_form(call, deed))
 		call_fail(call, CALL_OK, ERROR_PARAMS,
 		    "this call succeeded in the failed run, so it was not "
 		    "repeated; to get its answer, give raw and items as then");
@@ -280,10 +287,19 @@ gate_resume(struct call *call)
 {
 	struct record_call record = { .verdict = "resumed", .allowed = 1 };
 	struct journal *journal = call->run->journal;
+	struct deed *deed;
 
 	if (journal == NULL || call->approved ||
-	    (call->deed = journal_take(journal, call)) == NULL)
+	    (deed = journal_take(journal, call)) == NULL)
 		return (0);
+
+	/* Reading again does no harm. */
+	if (deed->read_only && deed->answer != NULL &&
+	    gate_wants_other_form(call, deed)) {
+		journal_drop(journal, deed);
+		return (0);
+	}
+	call->deed = deed;
 	call->resumed = 1;
 	gate_record(call, &record, gate_replay);
 	return (1);

@@ -112,8 +112,10 @@ journal_begin(struct journal *journal, const struct call *call)
 
 	if ((deed = journal_alloc(journal, size)) == NULL)
 		return (NULL);
-	*deed =
-	    (struct deed){ .order = ++order, .mode = call->mode, .size = size };
+	*deed = (struct deed){ .order = ++order,
+		.mode = call->mode,
+		.read_only = call->described.read_only,
+		.size = size };
 	room = (char *)(deed + 1);
 	deed->tool = memcpy(room, call->tool, tool_size);
 	deed->args.p = memcpy(room + tool_size, call->args.p, call->args.len);

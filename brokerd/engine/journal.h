@@ -15,6 +15,7 @@ struct deed {
 	const char *tool;
 	struct span args;
 	enum call_mode mode;
+	int read_only;
 	char *answer; /* NULL if the state is unknown */
 	size_t answer_len;
 	size_t size; /* in the quota, with the answer */
