@@ -13,16 +13,17 @@ import atf
 import expect
 import procs
 import tcp
+import web
 import yaml
-from broker import BROKERD, BUILDDIR, PATIENCE, Client, Daemon, eventually
+from broker import BROKERD, BUILDDIR, LIBEXECDIR, PATIENCE, Client, Daemon, Inline, eventually
 from harness import ALLOW, ERRNO, ETC, brokerctl, faults, run, seccomp
 
 UNIT = ETC / "systemd/brokerd.service"
 
 # Functions of glibc that make another system call than their name says, or none.
 OTHERWISE_NAMED = {"fork", "sigaction", "signal", "signalfd", "sigprocmask", "syslog", "waitpid"}
-OTHERWISE_NAMED |= {"getpagesize", "readdir", "recv", "send", "syscall"}
-ROOT_ONLY = {"setgroups"}
+OTHERWISE_NAMED |= {"getpagesize", "readdir", "recv", "send", "syscall", "execv"}
+ROOT_ONLY = {"fchown", "setgroups"}
 
 
 def moved(text):
@@ -55,9 +56,10 @@ def unit_calls():
 
 
 def linked_calls():
-    """The system calls whose wrappers brokerd and the launcher link, on any path."""
+    """The system calls whose wrappers brokerd and its helpers link, on any path."""
+    helpers = set(LIBEXECDIR.iterdir()) - {LIBEXECDIR / "launcher", LIBEXECDIR / "executor"}
     # The installed launcher is static, so it has all of libc; this one has the same objects.
-    symbols = run("nm", "-Du", BROKERD, BUILDDIR / "regress/faults/launcher").stdout
+    symbols = run("nm", "-Du", BROKERD, *helpers, BUILDDIR / "regress/faults/launcher").stdout
     calls = run("systemd-analyze", "syscall-filter", "@known").stdout.split()
     return set(re.findall(r" U (\w+)", symbols)) & set(calls)
 
@@ -85,6 +87,20 @@ def serves_under(default, rules, config):
             assert client.value("return tools.search{1}") == [1]
             expect.error(client.execute("while 1 do end", limits={"cpu_ms": 30}), -32002)
     assert daemon.process.returncode == 0
+    if (LIBEXECDIR / "adapter").exists():
+        reaches_tools_under(seccomp(default, rules))
+
+
+def reaches_tools_under(load_filter):
+    """A command, and a server that an adapter must look up by name."""
+    api = web.Web(lambda _: web.reply("from afar"))
+    paths = {"/": {"get": {"operationId": "get"}}}
+    Path("api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": paths}))
+    entry = {"openapi": "api.json", "url": f"http://localhost:{api.server_port}"}
+    Path("servers.json").write_text(json.dumps({"mcpServers": {"api": entry}}))
+    config = 'servers file "servers.json"', 'tool "near" command "echo 1"'
+    with Inline(*config, preexec_fn=load_filter) as client:
+        assert client.value("return {tools.api.get{}, tools.near{}}") == ["from afar", 1]
 
 
 @atf.case
@@ -107,7 +123,10 @@ def unit_filter_and_sample_configuration():
     tcp.certificate("tls")
     tcp.client_line("crm")
     sample = re.sub(r"^#(?=\w)", "", (ETC / "brokerd.conf").read_text(), flags=re.M)
-    serves_under(ERRNO | errno.EPERM, unit_calls(), sample)
+    Path("sample.conf").write_text(moved(sample))
+    run(BROKERD, "-n", "-f", "sample.conf")
+    # No operator is here to be asked.
+    serves_under(ERRNO | errno.EPERM, unit_calls(), sample.replace("\nask ", "\n#ask "))
 
 
 @atf.case
