@@ -206,8 +206,9 @@ ADAPTER_FILES = brokerd/adapter/backend.c brokerd/adapter/backend.h \
 	brokerd/adapter/url.c brokerd/adapter/url.h brokerd/adapter/words.c \
 	brokerd/adapter/words.h
 
-dist_man_MANS += brokerd/brokerd-mcp.7 brokerd/brokerd-security.7 \
-	brokerd/brokerd-servers.7 brokerd/brokerd.8 brokerd/ctl/brokerctl.8 \
-	brokerd/engine/brokerd-audit.7 brokerd/engine/brokerd-programs.7 \
-	brokerd/engine/brokerd-protocol.7 brokerd/lib/policy/brokerd-policy.7 \
-	brokerd/parent/brokerd.conf.5
+dist_man_MANS += brokerd/adapter/brokerd-oauth.7 \
+	brokerd/adapter/brokerd-openapi.7 brokerd/brokerd-mcp.7 \
+	brokerd/brokerd-security.7 brokerd/brokerd-servers.7 brokerd/brokerd.8 \
+	brokerd/ctl/brokerctl.8 brokerd/engine/brokerd-audit.7 \
+	brokerd/engine/brokerd-programs.7 brokerd/engine/brokerd-protocol.7 \
+	brokerd/lib/policy/brokerd-policy.7 brokerd/parent/brokerd.conf.5

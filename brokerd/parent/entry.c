@@ -1,5 +1,7 @@
 /* Turns one entry of a servers file into a recipe. */
 
+#include <sys/stat.h>
+
 #include <bsd/string.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -373,6 +375,19 @@ entry_remote(struct expand *expand, json_object *source, const char *kind)
 	entry_oauth(expand, source);
 }
 
+/* A reload restarts a server whose recipe differs, and so reads a new file. */
+static void
+entry_document(struct recipe *recipe, const char *path)
+{
+	struct stat st;
+
+	recipe_add(recipe, RECIPE_DOCUMENT, "%s", path);
+	if (stat(path, &st) == 0)
+		recipe_add(recipe, RECIPE_EDITION, "%lld %lld.%ld",
+		    (long long)st.st_size, (long long)st.st_ctim.tv_sec,
+		    st.st_ctim.tv_nsec);
+}
+
 static void
 entry_openapi(struct expand *expand, json_object *source)
 {
@@ -386,7 +401,7 @@ entry_openapi(struct expand *expand, json_object *source)
 		entry_url_secrets(recipe, text);
 	else {
 		text = expand_path(expand, written);
-		recipe_add(recipe, RECIPE_DOCUMENT, "%s", text);
+		entry_document(recipe, text);
 	}
 	recipe_add(recipe, RECIPE_OPENAPI, "%s", text);
 }

@@ -32,6 +32,7 @@ enum recipe_tag {
 	RECIPE_OAUTH = 'o',    /* JSON */
 	RECIPE_OPENAPI = 'O',  /* a URL, or an absolute path */
 	RECIPE_DOCUMENT = 'D', /* that path, for the parent to open */
+	RECIPE_EDITION = 'E',  /* that file's size and time of change */
 	RECIPE_TOKENS = 'T',   /* the directory above its tokens */
 	RECIPE_CLIENT = 'c',   /* whose tokens, if it is per client */
 	RECIPE_LOGIN = 'L',    /* the command that logs in */
