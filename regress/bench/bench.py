@@ -6,67 +6,44 @@ Runs brokerd and its peers in turn on the same work; see brokerd-bench(7).  "mak
 import os
 import re
 import resource
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, chdir, suppress
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
+import baseline
 import daemon
 import peers
 import probe
 import report
 import work
 from daemon import brokerd
+from measure import CORES, PACE, QUICK, by_turns, each_call, scaled, sustained, warm
 from peers import Peer
 from probe import PROBES, UNTIL_STOPPED, Command, Failed, Process, Samples
 from report import Figure, at_least, at_most, figure, ratio, single, size, under
 from work import ONE, Work
 
-QUICK = os.environ.get("BENCH_QUICK", "") not in ("", "0")
-CORES = len(os.sched_getaffinity(0))
-PACE = 10  # milliseconds
 ROWS: dict[str, Callable[[], None]] = {}
+
+# Rules for the calls of work.calls().  The first passes them all.
+PASSING = 'pass tools "echo" only { "n" } arg "n" >= 0'
+FOR_OTHER_TOOLS = [f'pass tools "tool{n}.*" arg "n" <= {n}' for n in range(99)]
+FAILING = [f'pass tools "echo" arg "n" in {-n}' for n in range(1, 100)]
 
 
 def row(function: Callable[[], None]) -> None:
     ROWS[function.__name__] = function
 
 
-def scaled(full: int) -> int:
-    return max(2, full // 20) if QUICK else full
-
-
 def ours(job: Work, count: int, pause: int) -> Samples:
     with brokerd():
         return daemon.execute(job, count, pause)
-
-
-def warm(peer: Peer, job: Work, count: int, pause: int = PACE) -> Samples:
-    """Samples, after a tenth as many that are thrown away."""
-    spare = 1 + scaled(count) // 10
-    return peer(job, spare + scaled(count), pause)[spare:]
-
-
-def each_call(peer: Peer, job: Work, calls: int, count: int) -> Samples:
-    """What a call adds to a run, so that no peer is charged for its start."""
-    start = statistics.median(warm(peer, ONE, 5))
-    return [(took - start) / calls for took in warm(peer, job, count)]
-
-
-def by_turns(rounds: int, *measures: Callable[[], Samples]) -> list[Callable[[], Samples]]:
-    """So that a slow second falls on all.  Each result gives its samples, or is absent."""
-    taken: list[Samples] = [[] for _ in measures]
-    for _ in range(scaled(rounds)):
-        for samples, measure in zip(taken, measures, strict=True):
-            with suppress(probe.Absent):
-                samples += measure()
-    return [s.copy if s else measure for s, measure in zip(taken, measures, strict=True)]
 
 
 def relay(trips: int, _: Work, count: int, pause: int) -> Samples:
@@ -106,21 +83,6 @@ def start() -> None:
     at_least("QuickJS's p50 / ours", ratio(quickjs, us.p50), 2)
     at_least("bubblewrap's p50 / our p99", ratio(bubblewrap, us.p99), 5)
     at_least("empty bubblewrap's p50 / ours", ratio(empty, us.p50), 10)
-
-
-def sustained(command: Command, seconds: float) -> float:
-    """Samples a second, from two copies of a probe for each core."""
-    with ExitStack() as stack:
-        began = time.monotonic()
-        workers = [stack.enter_context(Process(command)) for _ in range(2 * CORES)]
-        time.sleep(seconds)
-        for worker in workers:
-            worker.stop()
-        elapsed = time.monotonic() - began
-        done = sum(len(worker.samples()) for worker in workers)
-    # The kernel frees network namespaces in the background.
-    time.sleep(2)
-    return done / elapsed
 
 
 @row
@@ -167,81 +129,94 @@ def call() -> None:
         at_most(f"{where}, ours / the relay's", ratio(us.p50, bare.p50), 1.5)
 
 
+def call_under(*config: str) -> Samples:
+    calls = scaled(10_000)
+    with brokerd(*config):
+        return each_call(daemon.execute, work.calls(calls), calls, 1)
+
+
 @row
 def policy() -> None:
     """one tool call under 100 rules, and ten times the values to judge; pinned"""
-    calls = scaled(10_000)
-
-    def under_rules(*rules: str) -> Samples:
-        with brokerd(*rules):
-            return each_call(daemon.execute, work.calls(calls), calls, 1)
-
-    def judging(count: int) -> float:
-        rules = 'learn <t> from tools "data"', 'pass tools "echo" arg "to" in <t>'
-        with brokerd(*rules):
-            return statistics.median(warm(daemon.execute, work.learned(count), 9))
-
-    last = 'pass tools "echo" only { "n" } arg "n" >= 0'
-    others = [f'pass tools "tool{n}.*" arg "n" <= {n}' for n in range(99)]
-    failing = [f'pass tools "echo" arg "n" in {-n}' for n in range(1, 100)]
     with probe.pinned():
         none, apart, together = by_turns(
             9,
-            under_rules,
-            partial(under_rules, *others, last),
-            partial(under_rules, *failing, last),
+            call_under,
+            partial(call_under, *FOR_OTHER_TOOLS, PASSING),
+            partial(call_under, *FAILING, PASSING),
         )
-        small, large = judging(scaled(4000)), judging(10 * scaled(4000))
     plain = figure("no rule", none)
     for name, samples in ("for other tools", apart), ("that test this call", together):
-        ruled = figure(f"99 rules {name}, and one that passes", samples, plain)
+        ruled = figure(f"99 rules {name}, and 1", samples, plain)
         at_most(f"rules {name} / none", ratio(ruled.p50, plain.p50), 1.1)
-    at_most("ten times the values, growth of time", ratio(large, small), 12)
 
-
-def timed(*command: str | Path) -> Samples:
-    began = time.monotonic()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return [time.monotonic() - began]
-
-
-def peak(*command: str | Path) -> int:
-    """The most memory that a command has held, read as it waits for the end of its input."""
-    with Process(command) as process:
-        assert process.child.stdin
-        with open("audit.log", "rb") as log:
-            shutil.copyfileobj(log, process.child.stdin)
-        process.child.stdin.flush()
-        return probe.kernel_bytes(process.child.pid, "status", "VmHWM")
+    learning = 'learn <t> from tools "data"', 'pass tools "echo" arg "to" in <t>'
+    for name, job, rules in [
+        ("arguments", work.learned, ['pass tools "echo" arg "to" in domain "a.example"']),
+        ("learned values", work.learned_alone, learning),
+        ("learned arguments", work.learned, learning),
+    ]:
+        counts = scaled(4000), 10 * scaled(4000)
+        with probe.pinned(), brokerd(*rules):
+            few, many = by_turns(5, *(partial(warm, daemon.execute, job(n), 3) for n in counts))
+        small = figure(f"{counts[0]:,} {name}", few)
+        large = figure(f"{counts[1]:,} {name}", many)
+        at_most(f"{name}, growth of time", ratio(large.p50, small.p50), 12)
 
 
 @row
 def record() -> None:
-    """one tool call with a sealed audit log, pinned; and brokerctl verify"""
-    calls = scaled(10_000)
-    probe.run("openssl genpkey -algorithm ed25519 -out audit.key".split())
-    probe.run("openssl pkey -in audit.key -pubout -out audit.pub".split())
-    verify = Path(os.environ["BENCH_BROKERD"]).with_name("brokerctl"), "verify", "-k", "audit.pub"
+    """one tool call with a sealed audit log, and with 100 rules as well"""
 
-    def under_config(*config: str) -> Samples:
-        with brokerd(*config):
-            return each_call(daemon.execute, work.calls(calls), calls, 1)
+    def sealed(*rules: str) -> Samples:
+        return call_under(daemon.sealed_log(), *rules)
 
-    with_log = partial(under_config, 'audit file "audit.log" key "audit.key"')
-    with probe.pinned():
-        with_log()
-        small = peak(*verify, "-")
-        none, sealed = by_turns(9, under_config, with_log)
-    plain = figure("no log", none)
-    logged = figure("a sealed log", sealed, plain)
-    at_most("a sealed log / none", ratio(logged.p50, plain.p50), 1.5)
+    for where in ("pinned", "not pinned"):
+        with probe.pinned(where == "pinned"):
+            none, logged, ruled = by_turns(
+                7, call_under, sealed, partial(sealed, *FOR_OTHER_TOOLS, PASSING)
+            )
+        plain = figure(f"no log, {where}", none)
+        for name, samples, bound in ("sealed log", logged, 1.5), ("log and rules", ruled, 1.65):
+            taken = figure(f"{name}, {where}", samples, plain)
+            at_most(f"{where}, {name} / no log", ratio(taken.p50, plain.p50), bound)
 
-    checked, summed = by_turns(
-        5, partial(timed, *verify, "audit.log"), partial(timed, "sha256sum", "audit.log")
+
+def elapsed(command: Command) -> Samples:
+    with Process(command) as process:
+        began = time.perf_counter()
+        process.finish()
+        return [time.perf_counter() - began]
+
+
+def peak_on_input(command: Command, file: Path) -> int:
+    """The command reads the file from a pipe, so that it is still there to be measured."""
+    with Process([*command, "/dev/stdin"]) as process:
+        assert process.child.stdin
+        process.child.stdin.write(file.read_bytes())
+        process.child.stdin.flush()
+        peak = probe.peak_rss([process.child.pid])
+        process.finish()
+    return peak
+
+
+@row
+def verify() -> None:
+    """brokerctl verify on a sealed log, and on one ten times as long"""
+    log, peaks = Path("audit.log"), []
+    command = [Path(daemon.OURS).with_name("brokerctl"), "verify", "-k", "audit.pub"]
+    for runs in 2, 20:
+        with brokerd(daemon.sealed_log()):
+            daemon.execute(work.fanout(scaled(10_000)), runs, 0)
+        peaks.append(peak_on_input(command, log))
+        single(f"peak RSS on a log of {size(log.stat().st_size)}", peaks[-1], size)
+    checked, hashed = by_turns(
+        7, partial(elapsed, [*command, log]), partial(elapsed, ["sha256sum", log])
     )
-    us = figure(f"verify, {size(os.path.getsize('audit.log'))}", checked)
-    at_most("verify / sha256sum", ratio(us.p50, figure("sha256sum", summed, us).p50), 4)
-    at_most("ten times the log, growth of memory", ratio(peak(*verify, "-"), small), 1.2)
+    us = figure("brokerctl verify", checked)
+    peer = figure("sha256sum", hashed, us)
+    at_most("ours / sha256sum's", ratio(us.p50, peer.p50), 4)
+    at_most("ten times the log, growth of memory", ratio(peaks[1], peaks[0]), 1.1)
 
 
 @row
@@ -277,7 +252,7 @@ def rows() -> None:
     peer("QuickJS", peers.quickjs, 11)
     values = peer("Monty, the tool gives values", peers.monty, 11)
     peer("Monty, the tool gives text", peers.monty, 11, work.decoded_inside(job))
-    at_most("ours / lua-cjson's", ratio(us.p50, cjson.p50), 1)
+    at_most("ours / lua-cjson's", ratio(us.p50, cjson.p50), 0.8)
     at_least("Monty's (values) / ours", ratio(values.p50, us.p50), 5)
 
 
@@ -303,10 +278,6 @@ def lua() -> None:
             at_most(f"{name}, ours / lua5.4's", ratio(us.p50, plain.p50), 1.05)
 
 
-def executor_sizes(server: Process) -> Samples:
-    return [probe.pss([pid]) for pid in daemon.executors(server)]
-
-
 def isolate_size() -> Samples:
     count = scaled(200)
     with peers.workerd_server() as (server, post):
@@ -321,7 +292,7 @@ def isolate_size() -> Samples:
 def memory() -> None:
     """memory of a waiting executor (PSS)"""
     with brokerd() as server:
-        us = figure("brokerd, in the pool", partial(executor_sizes, server), unit=size)
+        us = figure("brokerd, in the pool", partial(daemon.executor_sizes, server), unit=size)
     figure("workerd, an isolate", isolate_size, us, size)
     under("an executor", us.p50, 400 * 2**10, size)
 
@@ -402,9 +373,66 @@ def waiting() -> None:
     with brokerd() as server, daemon.held("wait", work.then_wait(ONE), count) as started:
         single(f"starting {count:,}, one after another", sum(started), report.seconds)
         single("PSS of all processes", probe.pss(server.family()), size)
-        figure("PSS of an executor", partial(executor_sizes, server), unit=size)
+        figure("PSS of an executor", partial(daemon.executor_sizes, server), unit=size)
         figure("return 1 meanwhile", partial(warm, daemon.execute, ONE, 100))
     at_least("runs that waited at once, then completed,", len(started), count)
+
+
+@row
+def spinning() -> None:
+    """a run of 50 calls, five seconds after another client starts 32 endless runs"""
+    job = work.calls(50)
+    with brokerd():
+        before = warm(daemon.execute, job, 100)
+        with daemon.spinning(32):
+            time.sleep(5)
+            crowded = daemon.execute(job, scaled(100), PACE)
+        time.sleep(daemon.SETTLE)
+        after = warm(daemon.execute, job, 100)
+    alone = figure("alone, before and after", lambda: before + after)
+    beside = figure("beside the spinning runs", crowded.copy, alone)
+    at_most("beside them / alone", ratio(beside.p50, alone.p50), 3)
+
+
+@row
+def websocket() -> None:
+    """return 1, and one tool call, on WebSocket and on the Unix socket"""
+    calls = scaled(5000)
+    job = work.calls(calls)
+    with brokerd(daemon.LOOPBACK) as server:
+        both: list[Peer] = [daemon.execute, partial(daemon.on_websocket, server)]
+        runs = by_turns(9, *(partial(warm, peer, ONE, 30) for peer in both))
+        each = by_turns(9, *(partial(each_call, peer, job, calls, 1) for peer in both))
+    for name, (near, far) in ("a run", runs), ("a call", each):
+        unix = figure(f"{name}, Unix socket", near)
+        web = figure(f"{name}, WebSocket", far, unix)
+        at_most(f"{name}, WebSocket / Unix socket", ratio(web.p50, unix.p50), 2)
+
+
+@row
+def mcp() -> None:
+    """the official SDK's client on server-everything, through brokerd -M and directly"""
+    calls = scaled(1000)
+    gateway = partial(daemon.on_mcp, daemon.OURS)
+    serial = work.calls(calls)
+
+    def compare(name: str, job: Work, direct_job: Work, count: int, bound: float) -> None:
+        through, directly = by_turns(
+            3, partial(warm, gateway, job, count), partial(warm, peers.direct, direct_job, count)
+        )
+        us = figure(f"brokerd, {name}", through)
+        peer = figure("directly", directly, us)
+        at_most(f"{name}, ours / direct", ratio(us.p50, peer.p50), bound)
+
+    compare("return 1, beside one call", ONE, work.calls(1), 100, 2)
+    compare(f"{calls:,} calls in turn", serial, serial, 7, 2)
+    compare(f"{calls:,} calls, 64 at once", work.fanout(calls), serial, 7, 1 / 3)
+
+
+@row
+def against() -> None:
+    """this brokerd by turns with the one that BASELINE names"""
+    baseline.compare()
 
 
 def machine() -> str:
@@ -431,9 +459,8 @@ def main(names: list[str]) -> int:
             try:
                 ROWS[name]()
             except probe.Absent as what:
-                report.absent.add(str(what))
+                report.note_absent("UNMEASURED", what)
                 report.verdicts["unmeasured"] += 1
-                print(f"  UNMEASURED: needs the {what}")
             except (Failed, OSError, subprocess.TimeoutExpired) as fault:
                 failed.append(name)
                 print(f"  FAILED {fault}")

@@ -1,12 +1,16 @@
 /*
- * The client that measures brokerd, on a Unix socket.  It checks the value of
- * every run, and serves three tools: "echo" gives back its arguments, "data"
- * gives the payload, and "wait" answers when standard input ends.  So that its
- * own work stays out of the figures, it knows a call by brokerd's very bytes.
+ * The client that measures brokerd, on a Unix socket or a WebSocket.  It checks
+ * the value of every run, and serves three tools: "echo" gives back its
+ * arguments, "data" gives the payload, and "wait" answers when standard input
+ * ends.  So that its own work stays out of the figures, it knows a call by
+ * brokerd's very bytes.
  */
 
 #include <sys/socket.h>
 #include <sys/un.h>
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <bsd/string.h>
 #include <err.h>
@@ -23,8 +27,14 @@
 #define READ_SIZE 16384
 #define HEAD_MAX 64
 
+/* A WebSocket frame's first two bytes. */
+#define FRAME_TEXT 0x81
+#define FRAME_MASKED 0x80
+#define FRAME_LONG 126 /* the length follows, in 16 bits */
+
 struct link {
 	int fd;
+	int websocket;
 	struct buf in, out;
 	struct buf waiting; /* the id of a call to "wait" */
 };
@@ -76,15 +86,45 @@ client_connect(void)
 	return (link);
 }
 
+static void
+client_queue_length(struct link *link, size_t len)
+{
+	buf_puts(&link->out, "Content-Length: ");
+	buf_number(&link->out, len);
+	buf_puts(&link->out, "\r\n\r\n");
+}
+
+/* The mask is four zeros, which leave the text as it is. */
+static void
+client_queue_frame(struct link *link, size_t len)
+{
+	unsigned char head[8] = { FRAME_TEXT };
+
+	if (len > UINT16_MAX)
+		errx(1, "a message too long for this client's frames");
+	if (len < FRAME_LONG) {
+		head[1] = FRAME_MASKED | len;
+		buf_add(&link->out, head, 6);
+		return;
+	}
+	head[1] = FRAME_MASKED | FRAME_LONG;
+	head[2] = len >> 8;
+	head[3] = len & 0xff;
+	buf_add(&link->out, head, 8);
+}
+
 /* Queues {"id":ID MEMBER VALUE}. */
 static void
 client_queue(struct link *link, struct span id, struct span member,
     struct span value)
 {
-	buf_puts(&link->out, "Content-Length: ");
-	buf_number(&link->out,
-	    strlen("{\"id\":}") + id.len + member.len + value.len);
-	buf_puts(&link->out, "\r\n\r\n{\"id\":");
+	size_t len = strlen("{\"id\":}") + id.len + member.len + value.len;
+
+	if (link->websocket)
+		client_queue_frame(link, len);
+	else
+		client_queue_length(link, len);
+	buf_puts(&link->out, "{\"id\":");
 	buf_span(&link->out, id);
 	buf_span(&link->out, member);
 	buf_span(&link->out, value);
@@ -127,6 +167,34 @@ client_take_number(struct span *text, size_t *number)
 	return (digits);
 }
 
+/* Takes a message's head, if all of it has come. */
+static int
+client_take_length(struct span *in, size_t *len)
+{
+	return (client_take(in, SPAN("Content-Length: ")) &&
+	    client_take_number(in, len).len > 0 &&
+	    client_take(in, SPAN("\r\n\r\n")));
+}
+
+static int
+client_take_frame(struct span *in, size_t *len)
+{
+	const unsigned char *head = (const unsigned char *)in->p;
+	size_t size = 2;
+
+	if (in->len < 4)
+		return (0);
+	if (head[0] != FRAME_TEXT || head[1] > FRAME_LONG)
+		errx(1, "a frame that is not a short text");
+	*len = head[1];
+	if (head[1] == FRAME_LONG) {
+		*len = head[2] << 8 | head[3];
+		size = 4;
+	}
+	*in = (struct span){ in->p + size, in->len - size };
+	return (1);
+}
+
 /* The next message.  What is queued goes out once there is none to read. */
 static struct span
 client_receive(struct link *link)
@@ -137,9 +205,8 @@ client_receive(struct link *link)
 
 	for (;;) {
 		in = buf_peek(&link->in);
-		if (client_take(&in, SPAN("Content-Length: ")) &&
-		    client_take_number(&in, &len).len > 0 &&
-		    client_take(&in, SPAN("\r\n\r\n"))) {
+		if (link->websocket ? client_take_frame(&in, &len) :
+				      client_take_length(&in, &len)) {
 			if (len <= in.len)
 				break;
 		} else if (buf_len(&link->in) > HEAD_MAX)
@@ -154,6 +221,37 @@ client_receive(struct link *link)
 	}
 	buf_drain(&link->in, buf_len(&link->in) - in.len + len);
 	return ((struct span){ in.p, len });
+}
+
+static void
+client_upgrade(int port)
+{
+	struct sockaddr_in to = { .sin_family = AF_INET,
+		.sin_port = htons(port),
+		.sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct link *link = &links[links_open++];
+	struct span head;
+	int on = 1;
+
+	link->websocket = 1;
+	if ((link->fd = socket(AF_INET, SOCK_STREAM, 0)) == -1 ||
+	    connect(link->fd, (struct sockaddr *)&to, sizeof(to)) == -1 ||
+	    setsockopt(link->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ==
+		-1)
+		err(1, "port %d", port);
+	sample_write(link->fd,
+	    SPAN("GET / HTTP/1.1\r\nHost: localhost\r\n"
+		 "Upgrade: websocket\r\nConnection: Upgrade\r\n"
+		 "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"
+		 "Sec-WebSocket-Version: 13\r\n\r\n"));
+	do {
+		if (client_read(link->fd, &link->in) == 0)
+			errx(1, "brokerd closed the connection");
+		head = buf_peek(&link->in);
+	} while (memmem(head.p, head.len, "\r\n\r\n", 4) == NULL);
+	if (!client_take(&head, SPAN("HTTP/1.1 101")))
+		errx(1, "brokerd refused the WebSocket");
+	buf_drain(&link->in, buf_len(&link->in));
 }
 
 /* The result of our one request. */
@@ -283,8 +381,8 @@ main(int argc, char *argv[])
 
 	if (argc != 8)
 		errx(2,
-		    "usage: client count pause run|flood|idle|wait socket "
-		    "params-file payload-file value");
+		    "usage: client count pause run|websocket|flood|idle|wait "
+		    "socket|port params-file payload-file value");
 	count = argv[1];
 	pause = argv[2];
 	mode = argv[3];
@@ -301,6 +399,9 @@ main(int argc, char *argv[])
 		err(1, "calloc");
 	if (strcmp(mode, "run") == 0) {
 		client_connect();
+		sample_loop(count, pause, client_run);
+	} else if (strcmp(mode, "websocket") == 0) {
+		client_upgrade(sample_number(argv[4]));
 		sample_loop(count, pause, client_run);
 	} else if (strcmp(mode, "flood") == 0) {
 		client_connect();

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import atf
+import tcp
 from broker import BUILDDIR, PATIENCE, Daemon
 
 TOOLS = "return tools.echo{n = 40}.n + #tools.data{}"
@@ -15,11 +16,14 @@ WAITS = "return tools.wait{} and 42"
 @atf.case
 def only_right_answers_are_timed():
     Path("payload").write_text("[1,2]")
-    with Daemon() as daemon:
+    with Daemon(tcp.OPEN) as daemon:
         for mode, code, value, complaint in [
             ("run", TOOLS, "42", None),
             ("wait", WAITS, "42", None),
             ("flood", TOOLS, "42", None),
+            ("websocket", TOOLS, "42", None),
+            ("websocket", "return #tools.echo{('x'):rep(200)}[1]" + " " * 200, "200", None),
+            ("websocket", TOOLS, "43", "wrong answer: 42, not 43"),
             ("idle", "", "", None),
             ("run", TOOLS, "43", "wrong answer: 42, not 43"),
             ("run", TOOLS, "4", "wrong answer: 42, not 4"),
@@ -29,7 +33,8 @@ def only_right_answers_are_timed():
             ("wait", TOOLS, "42", "should have waited"),
         ]:
             Path("params").write_text(json.dumps({"code": code}))
-            argv = ["3", "0", mode, daemon.path, "params", "payload", value]
+            where = str(tcp.port(daemon)) if mode == "websocket" else daemon.path
+            argv = ["3", "0", mode, where, "params", "payload", value]
             client = subprocess.run(
                 [BUILDDIR / "regress/bench/client", *argv],
                 input="",

@@ -2,6 +2,7 @@
 
 import json
 import re
+import select
 import socket
 import ssl
 import time
@@ -10,10 +11,13 @@ from contextlib import ExitStack, contextmanager
 from os import environ
 from pathlib import Path
 
-from probe import PATIENCE, PROBES, Command, Failed, Process, Samples, run, save
-from work import Work
+import peers
+from probe import PATIENCE, PROBES, Command, Failed, Process, Samples, pss, run, save
+from work import Work, on_server
 
+OURS = environ["BENCH_BROKERD"]
 SOCKET = "brokerd.sock"
+LOOPBACK = "listen on 127.0.0.1 port 0 no auth"
 SETTLE = 0.3  # seconds, for the pool to fill and ended executors to go
 UPGRADE = (
     b"GET / HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
@@ -22,15 +26,15 @@ UPGRADE = (
 
 
 @contextmanager
-def brokerd(*config: str) -> Iterator[Process]:
+def brokerd(*config: str, program: str = OURS) -> Iterator[Process]:
     """A fresh daemon, with the default configuration but for these lines."""
     file = save("\n".join([f'listen on socket "{SOCKET}"', *config, ""]))
-    with Process([environ["BENCH_BROKERD"], "-d", "-f", file]) as daemon:
+    with Process([program, "-d", "-f", file]) as daemon:
         daemon.until(lambda: "brokerd: ready" in daemon.errors.read_text())
         time.sleep(SETTLE)
         yield daemon
         daemon.stop()
-        daemon.samples()
+        daemon.finish()
 
 
 def executors(daemon: Process) -> list[int]:
@@ -41,14 +45,51 @@ def executors(daemon: Process) -> list[int]:
     raise Failed("brokerd has no launcher")
 
 
-def client(mode: str, work: Work, count: int, pause: int = 0) -> Command:
+def executor_sizes(daemon: Process) -> Samples:
+    return [pss([pid]) for pid in executors(daemon)]
+
+
+def client(mode: str, work: Work, count: int, pause: int = 0, where: str | int = SOCKET) -> Command:
     given = "" if work.input == "null" else f',"input":{work.input}'
     params = save(f'{{"code":{json.dumps(work.lua)}{given}}}')
-    return [PROBES / "client", count, pause, mode, SOCKET, params, save(work.payload), work.value]
+    return [PROBES / "client", count, pause, mode, where, params, save(work.payload), work.value]
 
 
 def execute(work: Work, count: int, pause: int) -> Samples:
     return run(client("run", work, count, pause))
+
+
+def port(daemon: Process) -> int:
+    found = re.search(r"127\.0\.0\.1\D+(\d+)", daemon.errors.read_text())
+    if not found:
+        raise daemon.failure("logged no port")
+    return int(found[1])
+
+
+def on_websocket(daemon: Process, work: Work, count: int, pause: int) -> Samples:
+    return run(client("websocket", work, count, pause, port(daemon)))
+
+
+def on_mcp(program: str, work: Work, count: int, pause: int) -> Samples:
+    """The official SDK's client gives the program to "brokerd -M", before server-everything."""
+    command, *args = peers.everything()
+    servers = save(json.dumps({"mcpServers": {"everything": {"command": command, "args": args}}}))
+    gateway = [program, "-M", "-m", servers]
+    return peers.by_sdk("execute", on_server(work).lua, gateway, work, count, pause)
+
+
+@contextmanager
+def spinning(count: int) -> Iterator[None]:
+    """Another client's runs that never end.  None may have been answered by the end."""
+    with socket.socket(socket.AF_UNIX) as link:
+        link.connect(SOCKET)
+        for number in range(count):
+            params = {"code": "while true do end"}
+            request = json.dumps({"id": number, "method": "execute", "params": params})
+            link.sendall(f"Content-Length: {len(request)}\r\n\r\n{request}".encode())
+        yield
+        if select.select([link], [], [], 0)[0]:
+            raise Failed(f"a spinning run ended: {link.recv(4096)!r}")
 
 
 @contextmanager
@@ -69,6 +110,14 @@ def tls_listener() -> str:
     return 'tls certificate "cert.pem" key "key.pem"'
 
 
+def sealed_log() -> str:
+    """An "audit" line for a new audit.log, with a new key whose public half is audit.pub."""
+    Path("audit.log").unlink(missing_ok=True)
+    run("openssl genpkey -algorithm ed25519 -out audit.key".split())
+    run("openssl pkey -in audit.key -pubout -out audit.pub".split())
+    return 'audit file "audit.log" key "audit.key"'
+
+
 def receive_until(link: socket.socket, mark: bytes) -> bytes:
     received = b""
     while mark not in received:
@@ -87,14 +136,12 @@ def ask_status(link: socket.socket) -> None:
 @contextmanager
 def websockets(daemon: Process, count: int, tls: bool) -> Iterator[None]:
     """Idle WebSockets, each used before and after.  Nothing is timed, so Python will do."""
-    port = re.search(r"127\.0\.0\.1\D+(\d+)", daemon.errors.read_text())
-    if not port:
-        raise daemon.failure("logged no port")
+    address = "127.0.0.1", port(daemon)
     context = ssl.create_default_context(cafile="cert.pem") if tls else None
     with ExitStack() as stack:
         links = []
         for _ in range(count):
-            link = socket.create_connection(("127.0.0.1", int(port[1])), PATIENCE)
+            link = socket.create_connection(address, PATIENCE)
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if context:
                 link = context.wrap_socket(link, server_hostname="localhost")

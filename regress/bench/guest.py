@@ -5,7 +5,7 @@ Standard input is the socket, and a message is a line.
 
 import json
 
-import seccomp  # type: ignore[import]
+import seccomp
 
 ALLOWED = "read write brk mmap mremap munmap madvise rt_sigaction close exit_group"
 

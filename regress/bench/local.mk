@@ -1,4 +1,5 @@
-# "make bench [ONLY='row ...'] [QUICK=1]"; see brokerd-bench(7).
+# "make bench [ONLY='row ...'] [QUICK=1] [BASELINE=brokerd]";
+# see brokerd-bench(7).
 
 dist_man_MANS += regress/bench/brokerd-bench.7
 
@@ -37,6 +38,7 @@ bench: all
 	@$(MAKE) $(AM_MAKEFLAGS) -s install DESTDIR=$(BENCH_STAGE) >/dev/null
 	@BENCH_BROKERD=$(BENCH_STAGE)$(bindir)/brokerd \
 	    BENCH_PROBES=$(abs_builddir)/regress/bench BENCH_QUICK='$(QUICK)' \
+	    BENCH_BASELINE='$(abspath $(BASELINE))' \
 	    /usr/bin/python3 -B $(srcdir)/regress/bench/bench.py $(ONLY)
 
 clean-local: bench-clean

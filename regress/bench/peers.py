@@ -12,36 +12,44 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from probe import PATIENCE, PROBES, SOURCE, Absent, Failed, Process, Samples, run, save
+from probe import PATIENCE, PROBES, SOURCE, Absent, Command, Failed, Process, Samples, run, save
 from work import Work
 
 Peer = Callable[[Work, int, int], Samples]
 
 BWRAP = ["bwrap", "--unshare-all", "--ro-bind", "/", "/"]
+CAUSE_LINES = 6
 
 
 @cache
-def works(*command: str) -> bool:
-    found = shutil.which(command[0])
-    return bool(found) and subprocess.run(command, capture_output=True).returncode == 0
+def attempt(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True, errors="replace")
+
+
+def output_of(needed: str, *command: str | Path) -> str:
+    """If the command fails, the peer is absent, and the command's own words say why."""
+    if not shutil.which(command[0]):
+        raise Absent(needed)
+    done = attempt(*command)
+    if done.returncode != 0:
+        cause = [f"    {line}" for line in done.stderr.splitlines()[:CAUSE_LINES]]
+        name = Path(command[0]).name
+        raise Absent("\n".join([f"{needed}; {name} ended with status {done.returncode}", *cause]))
+    return done.stdout.strip()
 
 
 def need(package: str, *command: str) -> None:
-    if not works(*command):
-        raise Absent(f"Debian package {package}")
+    output_of(f"Debian package {package}", *command)
 
 
-@cache
-def npm_place() -> str:
-    command = [SOURCE.parent / "tools", SOURCE]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout.strip()
-
-
-def npm(package: str) -> Path:
+def npm(package: str, folder: str = "bench") -> Path:
+    """Where a package is, of those that regress/FOLDER/package-lock.json names."""
     need("nodejs", "node", "-v")
-    path = Path(npm_place(), "node_modules", package)
-    if not npm_place() or not path.exists():
-        raise Absent(f"npm package {package}")
+    needed = f"npm package {package}"
+    place = output_of(needed, SOURCE.parent / "tools", SOURCE.parent / folder)
+    path = Path(place, "node_modules", package)
+    if not path.exists():
+        raise Absent(f"{needed}, which npm did not install in {place}")
     return path
 
 
@@ -79,8 +87,7 @@ def cjson(work: Work, count: int, pause: int) -> Samples:
 
 
 def in_node(peer: str, package: str, program: str, work: Work, count: int, pause: int) -> Samples:
-    npm(package)
-    os.environ["BENCH_NPM"] = npm_place()
+    os.environ["BENCH_NPM"] = str(npm(package))
     files = save(program), save(work.payload)
     return run(["node", SOURCE / "inprocess.js", count, pause, peer, *files, work.value])
 
@@ -95,6 +102,21 @@ def quickjs_ahead(work: Work, count: int, pause: int) -> Samples:
 
 def monty(work: Work, count: int, pause: int) -> Samples:
     return in_node("monty", "@pydantic/monty", work.python, work, count, pause)
+
+
+def everything() -> list[str]:
+    """The command of the protocol's reference server."""
+    return ["node", str(npm("@modelcontextprotocol/server-everything", "mcp") / "dist/index.js")]
+
+
+def by_sdk(kind: str, program: str, server: Command, work: Work, count: int, pause: int) -> Samples:
+    os.environ["BENCH_NPM"] = str(npm("@modelcontextprotocol/sdk", "mcp"))
+    return run(["node", SOURCE / "sdk.js", count, pause, kind, save(program), work.value, *server])
+
+
+def direct(work: Work, count: int, pause: int) -> Samples:
+    """The official SDK's client makes each call itself."""
+    return by_sdk("direct", work.workerd, everything(), work, count, pause)
 
 
 def python(work: Work, count: int, pause: int) -> Samples:

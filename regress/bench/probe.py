@@ -26,7 +26,7 @@ class Failed(Exception):
 
 
 class Absent(Exception):
-    """A peer is not installed; the text says what to install."""
+    """A peer cannot be used; the text says what is needed, and what went wrong."""
 
 
 def save(text: str) -> str:
@@ -63,11 +63,14 @@ class Process:
                 raise self.failure("did not get ready")
             time.sleep(0.05)
 
-    def samples(self) -> Samples:
+    def finish(self) -> None:
         """Ends its input, and waits for it to succeed."""
         self.child.communicate(timeout=PATIENCE)
         if self.child.returncode != 0:
             raise self.failure(f"ended with status {self.child.returncode}")
+
+    def samples(self) -> Samples:
+        self.finish()
         return [int(line) / 1e9 for line in self.output.read_text().split()]
 
     def stop(self) -> None:

@@ -43,14 +43,18 @@ def ratio(ours: float, theirs: float) -> float:
     return ours / theirs if ours > 0 and theirs > 0 else math.nan
 
 
+def note_absent(label: str, what: Absent) -> None:
+    absent.add(str(what).splitlines()[0])
+    print(f"  {label}: needs the {what}")
+
+
 def figure(
     name: str, measure: Callable[[], Samples], ours: Figure | None = None, unit: Unit = seconds
 ) -> Figure:
     try:
         samples = sorted(measure())
     except Absent as what:
-        absent.add(str(what))
-        print(f"  {name:<40} absent: needs the {what}")
+        note_absent(f"{name:<40} absent", what)
         return Figure()
     result = Figure(statistics.median(samples), samples[math.ceil(0.99 * len(samples)) - 1])
     line = f"  {name:<40} {unit(result.p50):>10}"

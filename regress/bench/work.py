@@ -103,6 +103,21 @@ def learned(count: int) -> Work:
     return Work(count, lua, payload=compact([f"u{n}@a.example" for n in range(count)]))
 
 
+def learned_alone(count: int) -> Work:
+    """One tool's result has so many values, and the next call gives one of them."""
+    lua = "local all = tools.data{} tools.echo{to = all[1]} return #all"
+    return replace(learned(count), lua=lua)
+
+
+def on_server(work: Work) -> Work:
+    """The tool "echo" is that of server-everything, which answers "Echo: MESSAGE"."""
+    tools = """
+        local tools = {echo = function(args)
+          return {n = tonumber(tools.everything.echo{message = tostring(args.n)}:sub(7))}
+        end}"""
+    return replace(work, lua=f"{tools} {work.lua}")
+
+
 def decoded_inside(work: Work) -> Work:
     """For Monty, which may take a tool's result as text and decode it itself."""
     return replace(
