@@ -11,13 +11,19 @@
 #include "bpf.h"
 
 #define FIRST_PRIORITY 255
+#define KILLING_API 3 /* the level of libseccomp that can kill a process */
 
 scmp_filter_ctx
 bpf_new(uint32_t otherwise)
 {
 	scmp_filter_ctx filter;
 
-	if ((filter = seccomp_init(otherwise)) == NULL ||
+	/*
+	 * The filter is not for the kernel that builds it, so that one is not
+	 * asked what it can do.  Under an emulator it would not answer.
+	 */
+	if (seccomp_api_set(KILLING_API) != 0 ||
+	    (filter = seccomp_init(otherwise)) == NULL ||
 	    seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH,
 		SCMP_ACT_KILL_PROCESS) != 0)
 		errx(1, "libseccomp cannot make a filter that kills");
