@@ -9,9 +9,9 @@ from fake_engine import Executor
 from tables import failures, values
 
 GLOBALS = """_G _VERSION assert base64 call_tool collectgarbage coroutine csv debug error
-    getmetatable hex inspect io ipairs json load math next os pairs parallel pcall print rawequal
-    rawget rawlen rawset regex require select setmetatable sleep store string table time tonumber
-    tools tostring type url utf8 warn xpcall"""
+    getmetatable hex inspect io ipairs json load math next os paginate pairs parallel pcall print
+    rawequal rawget rawlen rawset regex require select setmetatable sleep store string table time
+    tonumber tools tostring type url utf8 warn xpcall"""
 
 
 @atf.case
