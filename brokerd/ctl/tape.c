@@ -73,9 +73,9 @@ tape_write_members(struct buf *out, struct span object)
 	while (scan_next(&object, &member.key, &member.value))
 		buf_add(&list, &member, sizeof(member));
 	count = text_held(&list).len / sizeof(member);
-	members = (struct member *)(void *)list.data;
-	if (count > 0)
-		qsort(members, count, sizeof(member), tape_compare_members);
+	if ((members = (struct member *)(void *)list.data) == NULL)
+		return;
+	qsort(members, count, sizeof(member), tape_compare_members);
 	for (i = 0; i < count; i++) {
 		writer_json(out, NULL, members[i].key);
 		buf_puts(out, ":");

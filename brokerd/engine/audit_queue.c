@@ -335,6 +335,7 @@ audit_queue_stall(void)
 	}
 	/* Each waiter's function may forget others. */
 	while ((entry = TAILQ_FIRST(&doomed)) != NULL) {
+		/* NOLINTNEXTLINE(*unix.Malloc): the freed one was unlinked */
 		audit_queue_unlink(entry);
 		audit_queue_settle(entry, AUDIT_LOST);
 	}

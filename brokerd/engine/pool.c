@@ -356,11 +356,9 @@ pool_tend(int fd, short what, void *arg)
 	ops->dispatch();
 
 	/* Until one comes up, one at a time tells whether any can. */
-	if (!has_worked)
-		wanted = nready + 1;
-	else if (engine_draining)
+	if (has_worked && engine_draining)
 		wanted = 0;
-	else if (failing_since_us != 0)
+	else if (!has_worked || failing_since_us != 0)
 		wanted = nready + 1;
 	else
 		wanted = conf->pool + ops->demand();

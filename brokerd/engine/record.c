@@ -416,6 +416,7 @@ record_answer(struct record_trail *trail, const struct record_answer *answer)
 	struct buf *buf;
 
 	while ((name = RB_ROOT(&trail->seen)) != NULL) {
+		/* NOLINTNEXTLINE(*unix.Malloc): the freed one was unlinked */
 		RB_REMOVE(record_names, &trail->seen, name);
 		free(name);
 	}

@@ -158,8 +158,7 @@ server_call_serve_waiting(struct instance *instance)
 
 	while ((request = TAILQ_FIRST(&instance->waiting)) != NULL &&
 	    server_state_is_current(instance)) {
-		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it was unlinked
-		 */
+		/* NOLINTNEXTLINE(*unix.Malloc): the freed one was unlinked */
 		call = server_call_close(request);
 		if (call->listing)
 			server_call_answer_listing(instance, call);

@@ -50,6 +50,7 @@ session_make_room(struct client *client)
 	while (client->sessions >= client->limits.value[LIMIT_SESSIONS]) {
 		if (TAILQ_EMPTY(&client->idle_sessions))
 			return (-1);
+		/* NOLINTNEXTLINE(*unix.Malloc): the freed one was unlinked */
 		session_end(TAILQ_FIRST(&client->idle_sessions));
 	}
 	return (0);

@@ -71,6 +71,7 @@ shelf_set(struct shelf *shelf, struct quota *quota, const char *key,
 	if (size > old_size &&
 	    (why = quota_obstacle(quota, size - old_size)) != NULL)
 		return (why);
+	/* NOLINTNEXTLINE(*UnixAPI): the size is never 0 */
 	if ((item = malloc(size)) == NULL)
 		return ("brokerd is out of memory");
 	room = (char *)(item + 1);
@@ -102,6 +103,8 @@ shelf_write_keys(struct shelf *shelf, struct buf *buf, size_t most)
 void
 shelf_clear(struct shelf *shelf, struct quota *quota)
 {
-	while (!RB_EMPTY(shelf))
-		shelf_remove(shelf, quota, RB_ROOT(shelf));
+	struct shelf_item *item, *next;
+
+	RB_FOREACH_SAFE(item, shelf, shelf, next)
+		shelf_remove(shelf, quota, item);
 }
