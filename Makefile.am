@@ -25,3 +25,7 @@ include executor/local.mk
 include brokerd/local.mk
 include etc/local.mk
 include regress/local.mk
+
+# What a linter needs of a build.
+.PHONY: generated
+generated: $(BUILT_SOURCES)
