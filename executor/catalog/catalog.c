@@ -411,8 +411,9 @@ catalog_push_nearest(lua_State *L, int name)
 static void
 catalog_fetch_all(lua_State *L)
 {
-	int servers = catalog_get(L, SERVERS), count = lua_rawlen(L, servers);
-	int failures = servers + 1, top = servers + 2, failed = 0, i;
+	int servers = catalog_get(L, SERVERS);
+	int failures = servers + 1, top = servers + 2, failed = 0;
+	size_t count = lua_rawlen(L, servers), i;
 	struct wait *waits;
 
 	value_new_array(L, 0);
