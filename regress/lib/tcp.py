@@ -80,7 +80,10 @@ def certificate(name="server"):
 
 
 def trusting(name="server"):
-    return ssl.create_default_context(cafile=f"{name}.crt")
+    context = ssl.create_default_context(cafile=f"{name}.crt")
+    # From Python 3.13 on, an authority would need extensions that "openssl req" does not add.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
 
 
 def connect(port, tls=None, host="127.0.0.1"):

@@ -84,7 +84,7 @@ def zones_in_each_function():
     time.format("2025-07-01T12:00Z", nil, "Europe/Paris") --> "2025-07-01T14:00:00+02:00"
     time.week("2025-01-05T23:30Z", "Asia/Tokyo") --> "2025-W02"
     time.format(time.start_of("2025-03-31", "month", "America/New_York")) --> "2025-03-01T05:00:00Z"
-    time.format(time.start_of("2025-11-02T06:30Z", "hour", "US/Eastern")) --> "2025-11-02T06:00:00Z"
+    time.start_of("2025-11-02T06:30Z", "hour", "America/New_York") --> 1762063200
     time.format(time.parse("2025-11-02 01:30", "America/New_York")) --> "2025-11-02T05:30:00Z"
     time.format(time.parse("2025-03-09 02:30", "America/New_York")) --> "2025-03-09T07:30:00Z"
     time.format(time.parse("2025-01-01T00:00Z", "Asia/Tokyo")) --> "2025-01-01T00:00:00Z"

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import atf
 import tcp
-import websockets
+import websockets.legacy.client
 from broker import PATIENCE, SRCDIR, Closed, eventually
 from expect import AUDIT, error, records, silent
 from tcp import LISTEN, Daemon, Refused, WebSocket, client_line
@@ -61,7 +61,8 @@ def node(script, *argv):
 async def with_websockets(url, tls):
     def dial(name):
         headers = {"Authorization": f"Bearer {tcp.token(name)}"}
-        return websockets.connect(url, ssl=tls, extra_headers=headers, open_timeout=PATIENCE)
+        options = {"ssl": tls, "extra_headers": headers, "open_timeout": PATIENCE}
+        return websockets.legacy.client.connect(url, **options)
 
     (refusal,) = await asyncio.gather(dial("wrong"), return_exceptions=True)
     assert refusal.status_code == 401, refusal
