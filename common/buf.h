@@ -28,14 +28,15 @@ struct buf {
 	int failed;
 };
 
-char *buf_reserve(struct buf *, size_t);
-void buf_number(struct buf *, uint64_t);
-void buf_printf(struct buf *, const char *, ...) PRINTFLIKE(2, 3);
-void buf_vprintf(struct buf *, const char *, va_list) PRINTFLIKE(2, 0);
-void buf_drain(struct buf *, size_t);
-void buf_trim(struct buf *);
-void buf_free(struct buf *);
-struct span buf_skip_bom(struct span);
+char *buf_reserve(struct buf *buf, size_t len);
+void buf_number(struct buf *buf, uint64_t number);
+void buf_printf(struct buf *buf, const char *format, ...) PRINTFLIKE(2, 3);
+void buf_vprintf(struct buf *buf, const char *format, va_list ap)
+    PRINTFLIKE(2, 0);
+void buf_drain(struct buf *buf, size_t len);
+void buf_trim(struct buf *buf);
+void buf_free(struct buf *buf);
+struct span buf_skip_bom(struct span text);
 
 static inline size_t
 buf_len(const struct buf *buf)

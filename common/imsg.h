@@ -30,24 +30,25 @@ struct imsgbuf {
 	uint64_t written;
 };
 
-void imsgbuf_init(struct imsgbuf *, int);
-void imsgbuf_allow_fdpass(struct imsgbuf *);
-void imsgbuf_set_maxsize(struct imsgbuf *, size_t);
-int imsgbuf_read(struct imsgbuf *);
-int imsgbuf_write(struct imsgbuf *);
-int imsgbuf_flush(struct imsgbuf *);
-size_t imsgbuf_queuelen(const struct imsgbuf *);
-void imsgbuf_clear(struct imsgbuf *);
+void imsgbuf_init(struct imsgbuf *ibuf, int fd);
+void imsgbuf_allow_fdpass(struct imsgbuf *ibuf);
+void imsgbuf_set_maxsize(struct imsgbuf *ibuf, size_t maxsize);
+int imsgbuf_read(struct imsgbuf *ibuf);
+int imsgbuf_write(struct imsgbuf *ibuf);
+int imsgbuf_flush(struct imsgbuf *ibuf);
+size_t imsgbuf_queuelen(const struct imsgbuf *ibuf);
+void imsgbuf_clear(struct imsgbuf *ibuf);
 
-int imsg_get(struct imsgbuf *, struct imsg *);
-int imsg_get_buf(struct imsg *, void *, size_t);
-int imsg_get_data(struct imsg *, void *, size_t);
-int imsg_get_span(struct imsg *, struct span *, size_t);
-int imsg_get_fd(struct imsg *);
-void imsg_free(struct imsg *);
+int imsg_get(struct imsgbuf *ibuf, struct imsg *imsg);
+int imsg_get_buf(struct imsg *imsg, void *data, size_t len);
+int imsg_get_data(struct imsg *imsg, void *data, size_t len);
+int imsg_get_span(struct imsg *imsg, struct span *span, size_t len);
+int imsg_get_fd(struct imsg *imsg);
+void imsg_free(struct imsg *imsg);
 
-int imsg_compose(struct imsgbuf *, int, uint32_t, int, const void *, size_t);
-int imsg_composev(struct imsgbuf *, int, uint32_t, int, const struct span *,
-    size_t);
+int imsg_compose(struct imsgbuf *ibuf, int type, uint32_t id, int fd,
+    const void *data, size_t len);
+int imsg_composev(struct imsgbuf *ibuf, int type, uint32_t id, int fd,
+    const struct span *parts, size_t count);
 
 #endif

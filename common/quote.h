@@ -3,9 +3,9 @@
 
 #include "buf.h"
 
-size_t quote_fit(struct buf *, const char *, size_t, size_t);
-void quote_text(struct buf *, const char *, size_t);
-void quote_string(struct buf *, const char *);
-void quote_thousandths(struct buf *, uint64_t);
+size_t quote_fit(struct buf *buf, const char *text, size_t len, size_t room);
+void quote_text(struct buf *buf, const char *text, size_t len);
+void quote_string(struct buf *buf, const char *text);
+void quote_thousandths(struct buf *buf, uint64_t count);
 
 #endif

@@ -28,24 +28,25 @@ struct scan_fault {
 };
 
 /* These take any bytes.  The fault may be NULL. */
-int scan_check(struct span *, int, struct scan_fault *);
-int scan_split(struct span *, int, const char *const[], struct span[],
-    struct scan_fault *);
-size_t scan_plain(const char *, size_t);
-int scan_utf8(const char *, size_t);
-int scan_is_utf8(const char *, size_t);
+int scan_check(struct span *text, int flags, struct scan_fault *fault);
+int scan_split(struct span *text, int flags, const char *const names[],
+    struct span values[], struct scan_fault *fault);
+size_t scan_plain(const char *p, size_t len);
+int scan_utf8(const char *text, size_t len);
+int scan_is_utf8(const char *p, size_t len);
 
 /* These take a value that was checked, or an absent one. */
-enum scan_kind scan_kind(struct span);
-enum scan_kind scan_token(struct span *, struct span *);
-int scan_next(struct span *, struct span *, struct span *);
-void scan_members(struct span, const char *const[], struct span[]);
-struct span scan_get(struct span, const char *);
-size_t scan_unescape(struct span, char *);
-void scan_text(struct span, struct buf *);
-int scan_copy(struct span, char *, size_t);
-int scan_equals(struct span, const char *);
-int scan_uint(struct span, uint64_t *);
+enum scan_kind scan_kind(struct span value);
+enum scan_kind scan_token(struct span *rest, struct span *token);
+int scan_next(struct span *rest, struct span *key, struct span *value);
+void scan_members(struct span object, const char *const names[],
+    struct span values[]);
+struct span scan_get(struct span object, const char *name);
+size_t scan_unescape(struct span string, char *text);
+void scan_text(struct span string, struct buf *buf);
+int scan_copy(struct span string, char *name, size_t size);
+int scan_equals(struct span string, const char *name);
+int scan_uint(struct span number, uint64_t *result);
 int scan_is_given(struct span value);
 int scan_is_bool(struct span value);
 

@@ -70,7 +70,7 @@ struct http_authorizer {
 
 /* Before the lock-down.  Returns NULL, or what is wrong with the entry. */
 const char *http_init(void);
-void http_authorize(const struct http_authorizer *authorizer);
+void http_authorize(const struct http_authorizer *hooks);
 
 /* The entry's URL, made well-formed; NULL if it has none. */
 const char *http_entry_url(void);
@@ -83,7 +83,7 @@ const char *http_set_entry_url(const char *url);
  * entry's, ends in HTTP_UNSENT.
  */
 struct http_request *http_new(const char *method, const char *url, int flags,
-    void (*done)(struct http_request *), void *arg);
+    void (*done)(struct http_request *request), void *arg);
 
 /* Replaces any header of that name, the entry's too.  NULL removes it. */
 void http_set(struct http_request *request, const char *name,

@@ -18,7 +18,7 @@ const char *oauth_fetch_check(const char *url);
  * redirect.  The caller sends it.
  */
 struct http_request *oauth_fetch_new(const char *method, const char *url,
-    void (*done)(struct http_request *));
+    void (*done)(struct http_request *request));
 
 /* The response's body if it is a JSON object, or else an absent span. */
 struct span oauth_fetch_object(const struct http_request *request);

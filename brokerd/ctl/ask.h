@@ -13,6 +13,7 @@ int ask_tools(const struct options *options);
 
 /* Prints a request's result: with -j as JSON, else as "tabulate" shows it. */
 int ask_daemon(const struct options *options, const char *method,
-    struct span params, void (*tabulate)(struct buf *, struct span));
+    struct span params,
+    void (*tabulate)(struct buf *table, struct span result));
 
 #endif

@@ -15,6 +15,6 @@ void digits_add_hex(luaL_Buffer *out, unsigned char byte, const char *alphabet);
  * 1.  White space is skipped.  value_of gives -1 for what is no digit.
  */
 int digits_decode(lua_State *L, struct span text,
-    int (*value_of)(unsigned char), unsigned int width);
+    int (*value_of)(unsigned char digit), unsigned int width);
 
 #endif

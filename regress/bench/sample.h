@@ -3,9 +3,9 @@
 
 #include "buf.h"
 
-int sample_number(const char *);
-void sample_loop(const char *, const char *, void (*)(void));
-void sample_write(int, struct span);
-void sample_expect(struct span, const char *);
+int sample_number(const char *text);
+void sample_loop(const char *count, const char *pause, void (*work)(void));
+void sample_write(int fd, struct span bytes);
+void sample_expect(struct span got, const char *want);
 
 #endif

@@ -9,24 +9,24 @@
 
 struct fuzz_target {
 	const char *name;
-	void (*run)(struct span);
+	void (*run)(struct span input);
 };
 
 /* Each program has its own list, which ends with a NULL name. */
 extern const struct fuzz_target fuzz_targets[];
 
-int LLVMFuzzerTestOneInput(const uint8_t *, size_t);
-_Noreturn void fuzz_fail(const char *, int, const char *);
-unsigned int fuzz_byte(struct span *);
-struct span fuzz_take(struct span *, size_t);
-int fuzz_split(struct span *, char, struct span *);
-int fuzz_same(struct span, struct span);
-char *fuzz_copy(struct span);
-int fuzz_holds(struct span, const char *);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
+_Noreturn void fuzz_fail(const char *file, int line, const char *fact);
+unsigned int fuzz_byte(struct span *input);
+struct span fuzz_take(struct span *input, size_t len);
+int fuzz_split(struct span *input, char separator, struct span *part);
+int fuzz_same(struct span a, struct span b);
+char *fuzz_copy(struct span bytes);
+int fuzz_holds(struct span text, const char *part);
 
-void fuzz_date(struct span);
-void fuzz_imsg(struct span);
+void fuzz_date(struct span input);
+void fuzz_imsg(struct span input);
 void fuzz_judge(struct span input);
-void fuzz_scan(struct span);
+void fuzz_scan(struct span input);
 
 #endif

@@ -38,13 +38,13 @@ struct order {
 /* Each returns -1 with errno if it was stopped. */
 struct probe {
 	const char *name;
-	int (*attempt)(const struct order *);
+	int (*attempt)(const struct order *order);
 };
 
 extern const struct probe probes[]; /* ends with a NULL name */
 
-void probe_take_order(int, struct order *);
-_Noreturn void probe_attempt(const struct order *);
-long probe_i386(long, const long[]);
+void probe_take_order(int argc, struct order *order);
+_Noreturn void probe_attempt(const struct order *order);
+long probe_i386(long number, const long args[]);
 
 #endif
