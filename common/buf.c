@@ -1,4 +1,4 @@
-/* A growing queue of bytes.  Every process. */
+/* A growing queue of bytes. */
 
 #include <stdint.h>
 #include <stdio.h>

@@ -58,21 +58,32 @@ landlock_deny_all(int flags)
 	return (landlock_restrict(flags, NULL, 0));
 }
 
+/* Versions 2, 3, 5 and 9 each added one. */
+static int
+landlock_count_file_rights(int abi)
+{
+	if (abi >= 9)
+		return (17);
+	if (abi >= 5)
+		return (16);
+	if (abi >= 3)
+		return (15);
+	return (abi == 2 ? 14 : 13);
+}
+
 /* Returns the ABI version in force, 0 if the kernel has none, or -1. */
 int
 landlock_restrict(int flags, const struct landlock_grant *grants, size_t count)
 {
 	struct ruleset rules = { 0, 0, 0 };
-	int abi, fd, rights, result = 0;
+	int abi, fd, result = 0;
 	size_t i;
 
 	abi = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_VERSION);
 	if (abi == -1)
 		return (errno == ENOSYS || errno == EOPNOTSUPP ? 0 : -1);
 
-	/* Versions 2, 3, 5 and 9 each added a right over files. */
-	rights = 13 + (abi >= 2) + (abi >= 3) + (abi >= 5) + (abi >= 9);
-	rules.files = (1ULL << rights) - 1;
+	rules.files = (1ULL << landlock_count_file_rights(abi)) - 1;
 	if (abi >= 4)
 		rules.network = TCP_BIND_CONNECT;
 	if (abi >= 10)

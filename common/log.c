@@ -32,7 +32,10 @@ log_init(enum log_target new_target, const char *name)
 void
 log_setverbose(int level)
 {
-	threshold = level < 0 ? LOG_WARNING : level > 0 ? LOG_DEBUG : LOG_INFO;
+	if (level == 0)
+		threshold = LOG_INFO;
+	else
+		threshold = level > 0 ? LOG_DEBUG : LOG_WARNING;
 }
 
 enum log_target
@@ -44,7 +47,9 @@ log_gettarget(void)
 int
 log_getverbose(void)
 {
-	return ((threshold > LOG_INFO) - (threshold < LOG_INFO));
+	if (threshold == LOG_INFO)
+		return (0);
+	return (threshold == LOG_DEBUG ? 1 : -1);
 }
 
 /* Whatever bytes the text holds, it comes out as one printable line. */

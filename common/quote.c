@@ -1,4 +1,4 @@
-/* Writes JSON: any bytes as a string, and numbers.  Frontend and executor. */
+/* Writes JSON: any bytes as a string, and numbers. */
 
 #include <stdint.h>
 #include <stdio.h>

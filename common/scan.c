@@ -1,6 +1,6 @@
 /*
  * The JSON scanner: proves that bytes are one well-formed UTF-8 JSON value,
- * and splits checked values.  It allocates nothing.  Frontend and executor.
+ * and splits checked values.  It allocates nothing.
  */
 
 #include <ctype.h>
@@ -21,10 +21,17 @@ struct scanner {
 	const char *why, *fault_at;
 };
 
-static const char *scan_items(struct scanner *, const char *, char,
-    const char *const[], struct span[]);
+static const char *scan_items(struct scanner *s, const char *p, char close,
+    const char *const names[], struct span values[]);
 
-/* How many leading bytes are ASCII that stands for itself in a string. */
+/* ASCII that stands for itself in a string. */
+static int
+scan_is_plain(unsigned char c)
+{
+	return (c >= ' ' && c < 0x80 && c != '"' && c != '\\');
+}
+
+/* How many leading bytes are plain.  It tests eight at a time. */
 size_t
 scan_plain(const char *p, size_t len)
 {
@@ -42,8 +49,7 @@ scan_plain(const char *p, size_t len)
 		if (stops != 0)
 			return (i + __builtin_ctzll(stops) / 8);
 	}
-	while (
-	    i < len && (signed char)p[i] >= ' ' && p[i] != '"' && p[i] != '\\')
+	while (i < len && scan_is_plain(p[i]))
 		i++;
 	return (i);
 }
@@ -56,18 +62,32 @@ int
 scan_utf8(const char *text, size_t len)
 {
 	const unsigned char *p = (const unsigned char *)text;
-	int need, i, low, high;
+	int need, i, low = 0x80, high = 0xbf;
 
 	if (p[0] < 0x80)
 		return (1);
 	if (p[0] < 0xc2 || p[0] > 0xf4)
 		return (-1);
-	need = p[0] < 0xe0 ? 2 : p[0] < 0xf0 ? 3 : 4;
-	low = p[0] == 0xe0 ? 0xa0 : p[0] == 0xf0 ? 0x90 : 0x80;
-	high = p[0] == 0xed ? 0x9f : p[0] == 0xf4 ? 0x8f : 0xbf;
-	for (i = 1; i < need; i++, low = 0x80, high = 0xbf)
+	if (p[0] < 0xe0)
+		need = 2;
+	else
+		need = p[0] < 0xf0 ? 3 : 4;
+
+	/* The second byte shows overlong forms, surrogates, and too high. */
+	if (p[0] == 0xe0)
+		low = 0xa0;
+	else if (p[0] == 0xed)
+		high = 0x9f;
+	else if (p[0] == 0xf0)
+		low = 0x90;
+	else if (p[0] == 0xf4)
+		high = 0x8f;
+	for (i = 1; i < need; i++) {
 		if ((size_t)i == len || p[i] < low || p[i] > high)
 			return (-i);
+		low = 0x80;
+		high = 0xbf;
+	}
 	return (need);
 }
 
@@ -191,13 +211,16 @@ scan_digits(struct scanner *s, const char *p, const char *why)
 static inline const char *
 scan_number(struct scanner *s, const char *p)
 {
-	p += scan_at(s, p, '-');
+	if (scan_at(s, p, '-'))
+		p++;
 	p = scan_at(s, p, '0') ? p + 1 : scan_digits(s, p, "expected a value");
 	if (p != NULL && scan_at(s, p, '.'))
 		p = scan_digits(s, p + 1, "expected a digit");
 	if (p == NULL || (!scan_at(s, p, 'e') && !scan_at(s, p, 'E')))
 		return (p);
-	p += 1 + (scan_at(s, p + 1, '+') || scan_at(s, p + 1, '-'));
+	p++;
+	if (scan_at(s, p, '+') || scan_at(s, p, '-'))
+		p++;
 	return (scan_digits(s, p, "expected a digit"));
 }
 
@@ -262,10 +285,12 @@ scan_items(struct scanner *s, const char *p, char close,
 	size_t i;
 	int more;
 
-	if (s->depth_left-- == 0)
+	if (s->depth_left == 0)
 		return (scan_fail(s, p, "nested more than 200 deep"));
+	s->depth_left--;
 	p = scan_space(s, p + 1);
-	for (more = !scan_at(s, p, close); more; p += more) {
+	more = !scan_at(s, p, close);
+	while (more) {
 		p = scan_item(s, p, close == '}' ? &key : NULL, &value);
 		if (p == NULL)
 			return (NULL);
@@ -273,6 +298,8 @@ scan_items(struct scanner *s, const char *p, char close,
 			if (scan_equals(key, names[i]))
 				values[i] = value;
 		more = scan_at(s, p, ',');
+		if (more)
+			p++;
 	}
 	if (!scan_at(s, p, close))
 		return (scan_fail(s, p, "expected ',' or a bracket"));
@@ -351,7 +378,8 @@ scan_token(struct span *rest, struct span *token)
 	while (p < s.end && (*p <= ' ' || *p == ',' || *p == ':'))
 		p++;
 	*token = (struct span){ p, s.end - p };
-	if ((kind = scan_kind(*token)) >= SCAN_ARRAY)
+	kind = scan_kind(*token);
+	if (kind == SCAN_ARRAY || kind == SCAN_OBJECT || kind == SCAN_CLOSE)
 		p++;
 	else if ((p = scan_value(&s, p, NULL, NULL)) == NULL)
 		return (SCAN_ABSENT);
@@ -400,6 +428,31 @@ scan_get(struct span object, const char *name)
 	return (value);
 }
 
+/* Returns the place after the character. */
+static char *
+scan_put_utf8(char *out, int code)
+{
+	int shift;
+
+	if (code < 0x80) {
+		*out = code;
+		return (out + 1);
+	}
+	if (code < 0x800) {
+		shift = 6;
+		*out++ = 0xc0 | code >> shift;
+	} else if (code < 0x10000) {
+		shift = 12;
+		*out++ = 0xe0 | code >> shift;
+	} else {
+		shift = 18;
+		*out++ = 0xf0 | code >> shift;
+	}
+	for (shift -= 6; shift >= 0; shift -= 6)
+		*out++ = 0x80 | (code >> shift & 0x3f);
+	return (out);
+}
+
 /*
  * Writes a string's text, which is shorter than the string, and returns its
  * length.  Half of a surrogate pair becomes U+FFFD.
@@ -409,7 +462,7 @@ scan_unescape(struct span string, char *text)
 {
 	const char *p = string.p + 1, *end = string.p + string.len - 1, *stop;
 	char *out = text;
-	int code, more;
+	int code;
 
 	while ((stop = memchr(p, '\\', end - p)) != NULL) {
 		out = mempcpy(out, p, stop - p);
@@ -418,10 +471,7 @@ scan_unescape(struct span string, char *text)
 			break;
 		if (code >= 0xd800 && code < 0xe000)
 			code = 0xfffd;
-		more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-		*out++ = more == 0 ? code : 0xff80 >> more | code >> 6 * more;
-		while (more-- > 0)
-			*out++ = 0x80 | (code >> 6 * more & 0x3f);
+		out = scan_put_utf8(out, code);
 	}
 	memcpy(out, p, end - p);
 	return (out - text + (end - p));

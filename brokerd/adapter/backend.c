@@ -37,7 +37,9 @@ static int started, stopping, is_held, list_is_fresh;
 static int
 backend_order(const struct backend_call *a, const struct backend_call *b)
 {
-	return ((a->id > b->id) - (a->id < b->id));
+	if (a->id == b->id)
+		return (0);
+	return (a->id < b->id ? -1 : 1);
 }
 
 static RB_HEAD(backend_calls, backend_call) calls;

@@ -30,7 +30,7 @@ static size_t offer;
 
 static struct mcp_request probe, handshake;
 static struct event probe_timer;
-static void (*finished)(const struct mcp_reply *);
+static void (*finished)(const struct mcp_reply *reply);
 static int probe_repeated, probe_refused, handshake_refused;
 static struct mcp_reply refusal; /* of the handshake, without its spans */
 

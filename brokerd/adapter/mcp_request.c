@@ -28,7 +28,9 @@ static int watching;
 static int
 mcp_request_order(const struct mcp_request *a, const struct mcp_request *b)
 {
-	return ((a->id > b->id) - (a->id < b->id));
+	if (a->id == b->id)
+		return (0);
+	return (a->id < b->id ? -1 : 1);
 }
 
 static RB_HEAD(mcp_requests, mcp_request) requests;

@@ -25,7 +25,8 @@ struct mcp_task {
 	struct backoff backoff; /* if the server names no interval */
 	char *id;
 	int failures;
-	void (*done)(void *, const struct mcp_reply *); /* NULL: given up */
+	void (*done)(void *arg,
+	    const struct mcp_reply *reply); /* NULL: given up */
 	void *arg;
 };
 

@@ -137,11 +137,12 @@ oauth_text_has_scope(const char *list, struct span scope)
 {
 	size_t len;
 
-	for (; list != NULL && *list != '\0';
-	     list += len + (list[len] == ' ')) {
+	while (list != NULL && *list != '\0') {
 		len = strcspn(list, " ");
 		if (len == scope.len && memcmp(list, scope.p, len) == 0)
 			return (1);
+		list += len;
+		list += strspn(list, " ");
 	}
 	return (0);
 }

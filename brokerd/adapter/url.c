@@ -87,7 +87,7 @@ url_get_field(struct span query, const char *name, struct buf *value)
 	int count = 0;
 	char *room;
 
-	for (; p < end; p = stop + (stop < end)) {
+	for (; p < end; p = stop < end ? stop + 1 : end) {
 		if ((stop = memchr(p, '&', end - p)) == NULL)
 			stop = end;
 		if ((size_t)(stop - p) <= len || p[len] != '=' ||

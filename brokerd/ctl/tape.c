@@ -61,7 +61,7 @@ tape_compare_members(const void *left, const void *right)
 	return (order != 0 ? order : tape_compare_spans(a->value, b->value));
 }
 
-static void tape_write_sorted(struct buf *, struct span);
+static void tape_write_sorted(struct buf *out, struct span value);
 
 static void
 tape_write_members(struct buf *out, struct span object)

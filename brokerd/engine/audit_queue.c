@@ -51,7 +51,7 @@ static int stalled; /* patience has run out */
 static int sealing; /* a seal waits for room in the pipe */
 static int failing;
 
-static void audit_queue_on_writable(int, short, void *);
+static void audit_queue_on_writable(int fd, short what, void *arg);
 
 static size_t
 audit_queue_size(const struct audit_record *record)

@@ -42,7 +42,9 @@ static char fault[sizeof(struct failure) + 16];
 static int
 pool_compare(const struct executor *a, const struct executor *b)
 {
-	return ((a->id > b->id) - (a->id < b->id));
+	if (a->id == b->id)
+		return (0);
+	return (a->id < b->id ? -1 : 1);
 }
 
 RB_GENERATE_INTERNAL(executors, executor, by_id, pool_compare,

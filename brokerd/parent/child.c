@@ -20,7 +20,7 @@
 
 static struct account account;
 static int log_pair[2];
-static void (*mask_line)(char *);
+static void (*mask_line)(char *line);
 
 /* Exits if there is no account to run them as. */
 void

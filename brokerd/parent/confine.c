@@ -86,7 +86,9 @@ confine_by_length(const void *one, const void *other)
 
 	if (strlen(a + 1) != strlen(b + 1))
 		return (strlen(a + 1) < strlen(b + 1) ? -1 : 1);
-	return ((*a == RECIPE_WRITE) - (*b == RECIPE_WRITE));
+	if (*a == RECIPE_WRITE)
+		return (*b == RECIPE_WRITE ? 0 : 1);
+	return (*b == RECIPE_WRITE ? -1 : 0);
 }
 
 /* The shortest come first.  Of the same path, "write" wins. */

@@ -34,7 +34,7 @@ enum verdict {
 	VERDICT_HOLDS
 };
 
-static void place_visit(struct walk *, int, int, route);
+static void place_visit(struct walk *w, int schema, int value, route steps);
 
 /* Pushes a keyword's value, and returns its index, or 0 if it is no table. */
 static int

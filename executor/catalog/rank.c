@@ -206,7 +206,8 @@ rank_description(struct rank *rank, struct span text)
 		rank->current->deprecated = 1;
 }
 
-static void rank_schema(struct rank *, struct span, enum field, int);
+static void rank_schema(struct rank *rank, struct span schema, enum field field,
+    int depth);
 
 static void
 rank_properties(struct rank *rank, struct span rest, enum field field,

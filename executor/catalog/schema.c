@@ -33,7 +33,7 @@ struct walk {
 static const char *const type_names[] = { "null", "boolean", "number", "string",
 	"array", "object", "integer" };
 
-static int schema_fits(struct walk *, int, const struct path *);
+static int schema_fits(struct walk *w, int value, const struct path *path);
 
 /* Pushes a keyword's value, and returns its index if it has this Lua type. */
 static int

@@ -42,7 +42,7 @@ struct survey {
 	enum value_kind kind;
 };
 
-static void shape_place(struct shaper *, int);
+static void shape_place(struct shaper *s, int values);
 
 static size_t
 shape_count(struct span key, int (*test)(int))

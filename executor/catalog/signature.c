@@ -43,7 +43,7 @@ struct render {
 	int depth, steps;
 };
 
-static void signature_type(struct render *, int);
+static void signature_type(struct render *r, int schema);
 
 /* tools.a.b, or tools["a.b-c"]. */
 void

@@ -64,7 +64,7 @@ static const struct {
 	{ 'X', "%H:%M:%S" },
 };
 
-static const char *date_format_read(struct reading *, struct span);
+static const char *date_format_read(struct reading *r, struct span format);
 
 static const char *
 date_format_half(struct reading *r)

@@ -30,7 +30,7 @@ struct member {
 	lua_Integer key, value;
 };
 
-static lua_Integer equality_walk(lua_State *, int, int);
+static lua_Integer equality_walk(lua_State *L, int memory, int depth);
 
 /* Pushes the memory of one comparison, and returns its index. */
 int

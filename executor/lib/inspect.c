@@ -21,8 +21,8 @@ struct census {
 	lua_Integer shortest, longest, items; /* of the lists */
 };
 
-static void inspect_place(lua_State *, struct textbuf *, lua_Integer, int,
-    size_t);
+static void inspect_place(lua_State *L, struct textbuf *out,
+    lua_Integer objects, int depth, size_t end);
 
 static void
 inspect_count(lua_State *L, int values, struct census *census)

@@ -64,7 +64,7 @@ compare_string(struct span ours, struct json_object *theirs)
 	buf_free(&text);
 }
 
-static void compare(struct span, struct json_object *);
+static void compare(struct span ours, struct json_object *theirs);
 
 static void
 compare_object(struct span ours, struct json_object *theirs)

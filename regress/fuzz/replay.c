@@ -7,7 +7,7 @@
 
 /* The linker sends the start here, past any main of the product's. */
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
-int __wrap_main(int, char *[]);
+int __wrap_main(int argc, char *argv[]);
 
 int
 __wrap_main(int argc, char *argv[])

@@ -12,10 +12,10 @@
 static struct order order;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
-int __wrap_main(int, char *[]);
+int __wrap_main(int argc, char *argv[]);
 int __real_main(int, char *[]);
-int __wrap_event_base_dispatch(struct event_base *);
-int __wrap_seccomp_load(scmp_filter_ctx);
+int __wrap_event_base_dispatch(struct event_base *base);
+int __wrap_seccomp_load(scmp_filter_ctx ctx);
 int __real_seccomp_load(scmp_filter_ctx);
 
 int

@@ -90,8 +90,8 @@ number_compare(const struct number *a, const struct number *b)
 		difference = number_digit(&left) - number_digit(&right);
 
 	/* A last digit is never 0, so the one with more is the larger. */
-	if (difference == 0)
-		difference = (left.len > 0) - (right.len > 0);
+	if (difference == 0 && left.len != right.len)
+		difference = left.len > 0 ? 1 : -1;
 	return (difference * a->sign);
 }
 
