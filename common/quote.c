@@ -60,8 +60,12 @@ quote_fit(struct buf *buf, const char *text, size_t len, size_t room)
 void
 quote_text(struct buf *buf, const char *text, size_t len)
 {
+	size_t plain = scan_plain(text, len);
+
 	buf_puts(buf, "\"");
-	quote_fit(buf, text, len, SIZE_MAX);
+	buf_add(buf, text, plain);
+	if (plain < len)
+		quote_fit(buf, text + plain, len - plain, SIZE_MAX);
 	buf_puts(buf, "\"");
 }
 

@@ -1,7 +1,7 @@
 /* Checks a request, and makes of it what an executor is sent. */
 
-#include <bsd/stdlib.h>
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "job.h"
@@ -153,12 +153,8 @@ job_take_traceparent(struct run *run, struct span string)
 static int
 job_take_seed(struct run *run, struct span replay)
 {
-	if (!scan_is_given(replay)) {
-		/* JSON readers keep 53 bits of a number. */
-		arc4random_buf(&run->job.seed, sizeof(run->job.seed));
-		run->job.seed >>= 11;
+	if (!scan_is_given(replay))
 		return (0);
-	}
 	if (run->peer->credential.kind != BY_STDIO ||
 	    scan_uint(scan_get(replay, "seed"), &run->job.seed) == -1)
 		return (-1);

@@ -1,5 +1,6 @@
 /* Tells the audit log and the metrics of a run's start and of its end. */
 
+#include <bsd/stdlib.h>
 #include <string.h>
 
 #include "metrics.h"
@@ -14,6 +15,18 @@ trail_optional(const struct buf *buf)
 	if (buf_len(buf) == 0)
 		return ((struct span){ NULL, 0 });
 	return (buf_peek(buf));
+}
+
+/* An executor seeds itself, unless the record must hold the seed. */
+static void
+trail_choose_seed(struct job *job)
+{
+	if (!conf->audit_results || job->seed != 0)
+		return;
+	arc4random_buf(&job->seed, sizeof(job->seed));
+
+	/* JSON readers keep 53 bits of a number. */
+	job->seed >>= 11;
 }
 
 /* The run has its executor, and its waiter is set. */
@@ -35,6 +48,7 @@ trail_begin(struct run *run)
 
 	if (!audit_is_kept())
 		return (record_run(&run->trail, &record, &run->waiter));
+	trail_choose_seed(&run->job);
 	if (run->session != NULL) {
 		record.session.p = run->session->name;
 		record.session.len = strlen(run->session->name);
