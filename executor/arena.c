@@ -1,8 +1,9 @@
 /*
- * A quick home for a run's first few megabytes of small blocks; malloc has all
- * others.  Every run starts on fresh memory, so page faults are a large part of
- * its time.  A run that outgrows the arena's first part goes on in huge pages,
- * where the kernel has them.
+ * A quick home for a run's first few megabytes; malloc has all the rest.  Every
+ * run starts on fresh memory, so page faults are a large part of its time.  The
+ * arena's first part is for small blocks.  A run that outgrows it goes on in
+ * the second part, which has huge pages where the kernel allows, and takes
+ * blocks of any size.
  */
 
 #include <sys/mman.h>
@@ -20,8 +21,9 @@
 #define SECOND_PART (2 * HUGE_PAGE)
 
 /*
- * A freed block serves only its own size again, so the arena may lie idle
- * beside a full heap.  Below this limit that could alarm the watchdog.
+ * A freed block is used again only if it is small, and only for its own size.
+ * So the arena may lie idle beside a full heap, and below this limit that could
+ * alarm the watchdog.
  */
 #define LIMIT_FOR_SECOND_PART (64 << 20)
 
@@ -64,23 +66,38 @@ arena_holds(const void *block)
 	return ((uintptr_t)block - (uintptr_t)space < sizeof(space));
 }
 
+static inline void *
+arena_cut(size_t size)
+{
+	char *fresh = unused;
+
+	if ((size_t)(end - unused) < arena_grains(size) * GRAIN)
+		return (malloc(size));
+	unused += arena_grains(size) * GRAIN;
+	return (fresh);
+}
+
+static void *
+arena_alloc_large(size_t size)
+{
+	if (size > HUGE_PAGE)
+		return (malloc(size));
+	if (unused < second_part && size > FIRST_PART && end > second_part)
+		unused = second_part;
+	return (unused < second_part ? malloc(size) : arena_cut(size));
+}
+
 void *
 arena_alloc(size_t size)
 {
-	size_t grains = arena_grains(size);
 	struct free_block *reused;
-	char *fresh = unused;
 
 	if (size > SMALL_MAX)
-		return (malloc(size));
-	if ((reused = free_blocks[grains]) != NULL) {
-		free_blocks[grains] = reused->next;
-		return (reused);
-	}
-	if ((size_t)(end - unused) < grains * GRAIN)
-		return (malloc(size));
-	unused += grains * GRAIN;
-	return (fresh);
+		return (arena_alloc_large(size));
+	if ((reused = free_blocks[arena_grains(size)]) == NULL)
+		return (arena_cut(size));
+	free_blocks[arena_grains(size)] = reused->next;
+	return (reused);
 }
 
 void
@@ -88,12 +105,12 @@ arena_free(void *block, size_t size)
 {
 	struct free_block *freed = block;
 
-	if (!arena_holds(block)) {
+	if (!arena_holds(block))
 		free(block);
-		return;
+	else if (size <= SMALL_MAX) {
+		freed->next = free_blocks[arena_grains(size)];
+		free_blocks[arena_grains(size)] = freed;
 	}
-	freed->next = free_blocks[arena_grains(size)];
-	free_blocks[arena_grains(size)] = freed;
 }
 
 void *

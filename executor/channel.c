@@ -1,10 +1,13 @@
 /* The executor's socket to the engine.  Once it fails, the executor exits. */
 
+#include <sys/param.h>
+
 #include <errno.h>
 #include <poll.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "arena.h"
 #include "channel.h"
 #include "clock.h"
 #include "memory.h"
@@ -12,8 +15,13 @@
 
 #define NANOSECONDS 1000000000
 #define QUEUE_MAX 65536 /* more is written out at once */
+#define LONG_MESSAGE 65536
 
 static struct imsgbuf channel;
+
+/* The payload of the last message, if that was long. */
+static char *long_block;
+static size_t long_len;
 
 void
 channel_init(void)
@@ -83,13 +91,47 @@ channel_queue(int type, uint32_t id, const struct span *parts, size_t count)
 		channel_flush();
 }
 
+/* Is a long message next, of which at least the header was read? */
+static int
+channel_long_is_next(struct imsg_hdr *hdr)
+{
+	if (buf_len(&channel.r) < sizeof(*hdr))
+		return (0);
+	memcpy(hdr, buf_peek(&channel.r).p, sizeof(*hdr));
+	return (hdr->len >= LONG_MESSAGE);
+}
+
+/* Reads it to its end, into a block of its own that need never grow. */
+static void
+channel_get_long(struct imsg *imsg)
+{
+	size_t got, len;
+
+	long_len = imsg->hdr.len;
+	if ((long_block = arena_alloc(long_len)) == NULL)
+		_exit(1);
+	buf_drain(&channel.r, sizeof(imsg->hdr));
+	for (got = 0; got < long_len; got += len) {
+		if (buf_len(&channel.r) == 0)
+			channel_poll(POLLIN, CHANNEL_FOREVER);
+		len = MIN(buf_len(&channel.r), long_len - got);
+		memcpy(long_block + got, buf_peek(&channel.r).p, len);
+		buf_drain(&channel.r, len);
+	}
+	imsg->data = (struct span){ long_block, long_len };
+	imsg->fd = -1;
+}
+
 /* Takes a message that was read; it is valid until the next call here. */
 int
 channel_get(struct imsg *imsg)
 {
-	int result;
+	int result = 1;
 
-	if ((result = imsg_get(&channel, imsg)) == -1)
+	arena_free(channel_keep(), long_len);
+	if (channel_long_is_next(&imsg->hdr))
+		channel_get_long(imsg);
+	else if ((result = imsg_get(&channel, imsg)) == -1)
 		_exit(1);
 	if (result == 1)
 		memory_charge(-(ptrdiff_t)(sizeof(imsg->hdr) + imsg->hdr.len));
@@ -97,21 +139,15 @@ channel_get(struct imsg *imsg)
 }
 
 /*
- * Gives away the block that holds the last message, if that is large and fills
- * most of it.  Else NULL: the caller must copy.
+ * Gives away the last message's payload, for arena_free, if that was long.
+ * Else NULL: the caller must copy.
  */
 void *
-channel_keep(const struct imsg *imsg)
+channel_keep(void)
 {
-	struct span rest = buf_peek(&channel.r);
-	void *block = channel.r.data;
+	void *block = long_block;
 
-	if (imsg->data.len < QUEUE_MAX || imsg->data.len < channel.r.size / 2)
-		return (NULL);
-	channel.r = (struct buf){ 0 };
-	buf_span(&channel.r, rest);
-	if (channel.r.failed)
-		_exit(1);
+	long_block = NULL;
 	return (block);
 }
 

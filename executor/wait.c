@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arena.h"
 #include "channel.h"
 #include "clock.h"
 #include "job.h"
@@ -173,7 +174,7 @@ static void
 wait_settle(struct wait *w, enum wait_state state, struct span answer)
 {
 	if (answer.len > 0 && w->block == NULL) {
-		if ((w->block = malloc(answer.len)) == NULL)
+		if ((w->block = arena_alloc(answer.len)) == NULL)
 			job_out_of_memory();
 		answer.p = memcpy(w->block, answer.p, answer.len);
 	}
@@ -224,7 +225,7 @@ wait_clear(struct wait *w)
 	if (wait_is_pending(w))
 		wait_withdraw(w, WAIT_IDLE);
 	memory_charge(-(ptrdiff_t)w->answer.len);
-	free(w->block);
+	arena_free(w->block, w->answer.len);
 	buf_free(&w->remark);
 	w->block = NULL;
 	w->answer = (struct span){ NULL, 0 };
@@ -315,7 +316,7 @@ wait_find(enum wait_state state, uint32_t id)
 static void
 wait_answer(struct wait *w, enum wait_state state, const struct imsg *imsg)
 {
-	w->block = channel_keep(imsg);
+	w->block = channel_keep();
 	wait_end(w, state, imsg->data);
 }
 

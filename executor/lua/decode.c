@@ -12,9 +12,10 @@
 #include "scan.h"
 #include "value.h"
 
-#define BATCH 64	/* items that wait on the stack, to size their table */
-#define NULL_BIT 1	/* in a signature */
-#define SHAPES 1021	/* slots in the cache of shapes */
+#define BATCH 64    /* items that wait on the stack, to size their table */
+#define ROW_KEYS 24 /* that a long list remembers from one row to the next */
+#define NULL_BIT 1  /* in a signature */
+#define SHAPES 1021 /* slots in the cache of shapes */
 #define INTERNED_MAX 40 /* Lua keeps one copy of a string this short */
 
 #define LONG_TEXT 4096 /* worth a memo, and a rest from collecting */
@@ -32,6 +33,17 @@ struct memo {
 	const char *text; /* Lua's copy, which a slot of the stack holds */
 };
 
+/* The last object in a long list.  The next mostly has the same keys. */
+struct row {
+	struct {
+		struct span before_value; /* all since the value before */
+		const char *text;	  /* Lua's copy of the key */
+	} keys[ROW_KEYS];
+	uintptr_t signature[ROW_KEYS];
+	size_t signature_size;
+	int slots; /* stack index of the shape; the keys follow */
+};
+
 struct decoder {
 	lua_State *L;
 	const char *p, *end;
@@ -45,7 +57,7 @@ struct decoder {
 static char shapes_key;
 static void (*json_string_seen)(lua_State *L);
 
-static inline int decode_value(struct decoder *d);
+static inline int decode_value(struct decoder *d, struct row *row);
 
 /* Steps to the next token, and over it if it closes an array or object. */
 static inline int
@@ -194,29 +206,74 @@ decode_number(struct decoder *d)
 	d->p = p;
 }
 
+/* The items after a list's first BATCH.  The list is on top of the stack. */
+static void
+decode_rows(struct decoder *d)
+{
+	int table = lua_gettop(d->L);
+	struct row row = { .slots = table + 1 };
+	lua_Integer count = BATCH;
+
+	lua_settop(d->L, row.slots + ROW_KEYS);
+	do {
+		decode_value(d, &row);
+		count++;
+		lua_rawseti(d->L, table, count);
+	} while (decode_more(d));
+	lua_settop(d->L, table);
+}
+
 /* Its table goes in the slot on top of the stack. */
 static void
 decode_array(struct decoder *d)
 {
 	lua_State *L = d->L;
-	int table = lua_gettop(L);
-	lua_Integer count = 0, i;
-	int more;
+	int table = lua_gettop(L), count = 0, more, i;
 
-	for (more = decode_more(d); more && count < BATCH;
-	     more = decode_more(d)) {
-		decode_value(d);
+	while ((more = decode_more(d)) && count < BATCH) {
+		decode_value(d, NULL);
 		count++;
 	}
 	value_new_array(L, count);
 	lua_replace(L, table);
 	for (i = count; i > 0; i--)
 		lua_rawseti(L, table, i);
-	for (; more; more = decode_more(d)) {
-		decode_value(d);
-		count++;
-		lua_rawseti(L, table, count);
+	if (more)
+		decode_rows(d);
+}
+
+/* Pushes the next key and steps to its value.  NULL at the object's end. */
+static inline const char *
+decode_key(struct decoder *d)
+{
+	const char *text;
+
+	if (!decode_more(d))
+		return (NULL);
+	text = decode_string(d);
+	decode_more(d);
+	return (text);
+}
+
+/* The same for a row's key, which is read only if it differs from the last. */
+static inline const char *
+decode_row_key(struct decoder *d, struct row *row, int place)
+{
+	struct span last = row->keys[place].before_value;
+	const char *start = d->p, *text;
+
+	if (last.len > 0 && last.len < (size_t)(d->end - start) &&
+	    start[last.len] > ' ' && memcmp(start, last.p, last.len) == 0) {
+		d->p += last.len;
+		lua_pushvalue(d->L, row->slots + 1 + place);
+		return (row->keys[place].text);
 	}
+	if ((text = decode_key(d)) == NULL)
+		return (NULL);
+	row->keys[place].before_value = (struct span){ start, d->p - start };
+	row->keys[place].text = text;
+	lua_copy(d->L, -1, row->slots + 1 + place);
+	return (text);
 }
 
 /*
@@ -224,14 +281,20 @@ decode_array(struct decoder *d)
  * signature is the address of each key, with a bit for null.
  */
 static int
-decode_members(struct decoder *d, uintptr_t *signature)
+decode_members(struct decoder *d, uintptr_t *signature, struct row *row)
 {
+	const char *key;
 	int count;
 
-	for (count = 0; count < BATCH && decode_more(d); count++) {
-		signature[count] = (uintptr_t)decode_string(d);
-		decode_more(d);
-		if (decode_value(d))
+	for (count = 0; count < BATCH; count++) {
+		if (row != NULL && count < ROW_KEYS)
+			key = decode_row_key(d, row, count);
+		else
+			key = decode_key(d);
+		if (key == NULL)
+			break;
+		signature[count] = (uintptr_t)key;
+		if (decode_value(d, NULL))
 			signature[count] |= NULL_BIT;
 	}
 	return (count);
@@ -247,7 +310,7 @@ decode_new_shape(struct decoder *d, int table, int count, uintptr_t *scratch)
 
 	value_new_shape(L, count);
 	lua_insert(L, shape);
-	for (;; count = decode_members(d, scratch)) {
+	for (;; count = decode_members(d, scratch, NULL)) {
 		for (at = shape + 1; at < shape + 2 * count; at += 2) {
 			lua_pushvalue(L, at);
 			if (lua_rawget(L, table) == LUA_TNIL) {
@@ -293,31 +356,64 @@ decode_has_long_key(lua_State *L, int table)
 	return (0);
 }
 
+/* Where the cache has a signature; its shape is in the next slot. */
+static int
+decode_cache_slot(const uintptr_t *signature, int count)
+{
+	uintptr_t hash = 0;
+	int i;
+
+	for (i = 0; i < count; i++)
+		hash = hash * 31 + signature[i];
+	return (2 * (hash % SHAPES) + 1);
+}
+
+/* Pushes the shape that has this signature, if there is one already. */
+static int
+decode_push_shape(struct decoder *d, const uintptr_t *signature, int count,
+    struct row *row)
+{
+	size_t len, size = count * sizeof(*signature);
+	const char *cached;
+	int slot;
+
+	if (row != NULL && size > 0 && size == row->signature_size &&
+	    memcmp(row->signature, signature, size) == 0) {
+		lua_pushvalue(d->L, row->slots);
+		return (1);
+	}
+	slot = decode_cache_slot(signature, count);
+	lua_rawgeti(d->L, d->shapes, slot);
+	cached = lua_tolstring(d->L, -1, &len);
+	lua_pop(d->L, 1);
+	if (cached == NULL || len != size ||
+	    memcmp(cached, signature, size) != 0)
+		return (0);
+	lua_rawgeti(d->L, d->shapes, slot + 1);
+	if (row != NULL && count <= ROW_KEYS) {
+		memcpy(row->signature, signature, size);
+		row->signature_size = size;
+		lua_copy(d->L, -1, row->slots);
+	}
+	return (1);
+}
+
 /*
  * Its table goes in the slot on top of the stack.  Its shape is looked up by
  * its signature; the cached shape keeps those addresses in use.
  */
 static void
-decode_object(struct decoder *d)
+decode_object(struct decoder *d, struct row *row)
 {
 	lua_State *L = d->L;
-	uintptr_t signature[BATCH], hash = 0;
-	int table = lua_gettop(L), count = decode_members(d, signature);
-	size_t len, size = count * sizeof(*signature);
+	uintptr_t signature[BATCH];
+	int table = lua_gettop(L), count = decode_members(d, signature, row);
 	int i, slot, cacheable;
-	const char *cached;
 
 	lua_createtable(L, 0, count);
 	lua_replace(L, table);
-	for (i = 0; i < count; i++)
-		hash = hash * 31 + signature[i];
-	slot = 2 * (hash % SHAPES) + 1;
-	lua_rawgeti(L, d->shapes, slot);
-	if ((cached = lua_tolstring(L, -1, &len)) != NULL && len == size &&
-	    memcmp(cached, signature, size) == 0) {
-		lua_rawgeti(L, d->shapes, slot + 1);
+	if (decode_push_shape(d, signature, count, row)) {
 		lua_setmetatable(L, table);
-		lua_pop(L, 1);
 		for (i = count - 1; i >= 0; i--)
 			if (signature[i] & NULL_BIT)
 				lua_pop(L, 2);
@@ -325,11 +421,12 @@ decode_object(struct decoder *d)
 				lua_rawset(L, table);
 		return;
 	}
-	lua_pop(L, 1);
 	cacheable = count < BATCH && !decode_has_long_key(L, table);
 	if (decode_new_shape(d, table, count, signature) == count &&
 	    cacheable) {
-		lua_pushlstring(L, (const char *)signature, size);
+		slot = decode_cache_slot(signature, count);
+		lua_pushlstring(L, (const char *)signature,
+		    count * sizeof(*signature));
 		lua_rawseti(L, d->shapes, slot);
 		lua_pushvalue(L, -1);
 		lua_rawseti(L, d->shapes, slot + 1);
@@ -339,7 +436,7 @@ decode_object(struct decoder *d)
 
 /* Its frame is large, so scalars must not pay for it. */
 static __attribute__((noinline)) void
-decode_table(struct decoder *d)
+decode_table(struct decoder *d, struct row *row)
 {
 	char bracket = *d->p;
 
@@ -349,12 +446,15 @@ decode_table(struct decoder *d)
 	if (bracket == '[')
 		decode_array(d);
 	else
-		decode_object(d);
+		decode_object(d, row);
 }
 
-/* Pushes the value that starts here, and returns whether it is null. */
+/*
+ * Pushes the value that starts here, and returns whether it is null.  The row
+ * is NULL, unless this is an item of a long list.
+ */
 static inline int
-decode_value(struct decoder *d)
+decode_value(struct decoder *d, struct row *row)
 {
 	switch (*d->p) {
 	case '"':
@@ -373,7 +473,7 @@ decode_value(struct decoder *d)
 		return (1);
 	case '[':
 	case '{':
-		decode_table(d);
+		decode_table(d, row);
 		break;
 	default:
 		decode_number(d);
@@ -424,7 +524,7 @@ decode_whole(lua_State *L, struct span text, int lenient)
 		decode_prepare(&d);
 	if (text.len == 0 || !decode_more(&d))
 		luaL_error(L, "invalid JSON");
-	if (decode_value(&d))
+	if (decode_value(&d, NULL))
 		lua_pushnil(L);
 	lua_replace(L, d.shapes);
 	lua_settop(L, d.shapes);

@@ -81,6 +81,33 @@ def long_texts_with_short_strings_come_back_the_same():
             )
 
 
+def random_rows(rng, nested):
+    """JSON text.  Each row has the keys and the spacing of the one before, or nearly."""
+    names = ['"id"', '"i"', '"id "', '"\\u0069d"', '""', f'"{"long" * 11}"']
+    keys, space, rows = [f'"k{n}"' for n in range(rng.choice([0, 3, 23, 24, 25, 65]))], "", []
+    for _ in range(rng.choice([65, 66, 120])):
+        if rng.random() < 0.2:
+            at = rng.randint(0, len(keys))
+            keys[at : at + rng.randrange(2)] = rng.choices(names, k=rng.randrange(2))
+        if rng.random() < 0.1:
+            space = rng.choice(["", " ", "  "])
+        odd = ["null", '{"i":null}', random_rows(rng, False) if nested and len(keys) < 5 else "[]"]
+        members = [f"{k}:{space}{rng.choice(odd) if rng.random() < 0.05 else 7}" for k in keys]
+        rows.append(rng.choice(odd) if rng.random() < 0.05 else "{" + ",".join(members) + "}")
+    return "[" + ",".join(rows) + "]"
+
+
+@atf.case
+def rows_that_differ_a_little_come_back_the_same():
+    rng = random.Random(5)
+    code = 'collectgarbage("incremental", 100, 400) return json.decode(input)'
+    with Inline() as broker:
+        for round_ in range(60):
+            text = random_rows(rng, True)
+            got = broker.value(code, input=text)
+            assert json.dumps(got) == json.dumps(json.loads(text)), round_
+
+
 @atf.case
 def large_answers_that_arrive_together_stay_apart():
     answers = ["a" * 300000, 1, "b" * 70000, "c" * 70000, 2]
