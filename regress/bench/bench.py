@@ -185,8 +185,10 @@ def record() -> None:
 def elapsed(command: Command) -> Samples:
     with Process(command) as process:
         began = time.perf_counter()
+        process.child.wait()  # with a timeout it would poll, in steps of 50 ms
+        took = time.perf_counter() - began
         process.finish()
-        return [time.perf_counter() - began]
+    return [took]
 
 
 def peak_on_input(command: Command, file: Path) -> int:

@@ -81,15 +81,15 @@ def on_mcp(program: str, work: Work, count: int, pause: int) -> Samples:
 @contextmanager
 def spinning(count: int) -> Iterator[None]:
     """Another client's runs that never end.  None may have been answered by the end."""
-    with socket.socket(socket.AF_UNIX) as link:
-        link.connect(SOCKET)
-        for number in range(count):
-            params = {"code": "while true do end"}
-            request = json.dumps({"id": number, "method": "execute", "params": params})
+    request = json.dumps({"id": 1, "method": "execute", "params": {"code": "while true do end"}})
+    with ExitStack() as stack:
+        links = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(count)]
+        for link in links:
+            link.connect(SOCKET)
             link.sendall(f"Content-Length: {len(request)}\r\n\r\n{request}".encode())
         yield
-        if select.select([link], [], [], 0)[0]:
-            raise Failed(f"a spinning run ended: {link.recv(4096)!r}")
+        for link in select.select(links, [], [], 0)[0]:
+            raise Failed(f"a spinning run ended: {link.recv(500)!r}")
 
 
 @contextmanager
