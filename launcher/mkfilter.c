@@ -48,7 +48,7 @@ static const struct bpf_rule allowed[] = {
 						CLONE_NEWPID) } },
 	{ SCMP_SYS(clock_getres),	ANY },
 	{ SCMP_SYS(clock_gettime),	ANY },
-	{ SCMP_SYS(setpriority),	ANY },
+	{ SCMP_SYS(sched_setattr),	ANY },
 	{ SCMP_SYS(pidfd_send_signal),	1, { IS(1, SIGKILL) } },
 	{ SCMP_SYS(wait4),		ANY },
 	/* The child's steps in confine.c. */

@@ -7,7 +7,7 @@
  * the cpu controller, only the process's.  So both are set.
  */
 
-#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +24,22 @@
 #define NICE_BUSY 10	/* a tenth of the usual weight */
 #define NICE_CROWDED 19 /* a seventieth */
 #define CROWD 3		/* heavy runs for each core */
+
+/*
+ * Linux 6.12 and later prefer the process with the shorter time slice.  With
+ * the usual slice, a run can wait for half a second behind heavy ones.
+ */
+#define HEAVY_SLICE_NS 10000000
+
+/* From sched_setattr(2), which older C libraries lack. */
+#define KEEP_POLICY 0x08
+struct share_attr {
+	uint32_t size, policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t slice_ns, deadline_ns, period_ns;
+};
 
 static size_t cores;
 
@@ -66,10 +82,15 @@ share_level(struct child_list *children, uint64_t now_ms)
 static void
 share_lower_process(struct child *child, int nice)
 {
+	struct share_attr attr = { .size = sizeof(attr),
+		.flags = KEEP_POLICY,
+		.nice = nice,
+		.slice_ns = HEAVY_SLICE_NS };
+
 	if (nice <= child->nice)
 		return;
 	child->nice = nice;
-	if (setpriority(PRIO_PROCESS, child->pid, nice) == -1)
+	if (syscall(SYS_sched_setattr, child->pid, &attr, 0) == -1)
 		log_debug("cannot lower the priority of executor %d",
 		    child->pid);
 }

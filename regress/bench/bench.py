@@ -394,6 +394,8 @@ def spinning() -> None:
     alone = figure("alone, before and after", lambda: before + after)
     beside = figure("beside the spinning runs", crowded.copy, alone)
     at_most("beside them / alone", ratio(beside.p50, alone.p50), 3)
+    means = statistics.mean(crowded), statistics.mean(before + after)
+    at_most("the same by the means, which show rare stalls,", ratio(*means), 3)
 
 
 @row

@@ -2,6 +2,7 @@
 """The launcher's filter, its failures, and the priority that it gives to runs."""
 
 import contextlib
+import ctypes
 import errno
 import os
 import socket
@@ -87,6 +88,14 @@ def nice(pid):
     return {own, int(group.read_text().split()[-1]) if group.exists() else own}
 
 
+def slice_ms(pid):
+    """0 before Linux 6.12."""
+    attributes = ctypes.create_string_buffer(48)
+    number = ctypes.CDLL("libseccomp.so.2").seccomp_syscall_resolve_name(b"sched_getattr")
+    assert ctypes.CDLL(None).syscall(number, pid, attributes, 48, 0) == 0
+    return struct.unpack_from("Q", attributes, 24)[0] / 1e6
+
+
 @atf.case
 def runs_that_fill_the_cores_lose_priority_and_still_finish():
     def one_core():
@@ -109,6 +118,7 @@ def runs_that_fill_the_cores_lose_priority_and_still_finish():
 
         eventually(all_are_lowered)
         assert nice(light_pid) == before
+        assert {slice_ms(pid) for pid in pids} == {10 if slice_ms(light_pid) else 0}
         for client, request in zip(heavy, requests, strict=True):
             assert client.finish(request, lambda *_: True)["result"]["value"] == 1
 
