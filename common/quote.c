@@ -60,19 +60,28 @@ quote_fit(struct buf *buf, const char *text, size_t len, size_t room)
 void
 quote_text(struct buf *buf, const char *text, size_t len)
 {
-	size_t plain = scan_plain(text, len);
-
 	buf_puts(buf, "\"");
-	buf_add(buf, text, plain);
-	if (plain < len)
-		quote_fit(buf, text + plain, len - plain, SIZE_MAX);
+	quote_fit(buf, text, len, SIZE_MAX);
 	buf_puts(buf, "\"");
 }
 
+/* Most are short, plain names, and every message has several. */
 void
 quote_string(struct buf *buf, const char *text)
 {
-	quote_text(buf, text, strlen(text));
+	size_t len = 0;
+	char *room;
+
+	while (scan_is_plain(text[len]))
+		len++;
+	if (text[len] != '\0')
+		quote_text(buf, text, strlen(text));
+	else if ((room = buf_reserve(buf, len + 2)) != NULL) {
+		room[0] = '"';
+		memcpy(room + 1, text, len);
+		room[len + 1] = '"';
+		buf->wpos += len + 2;
+	}
 }
 
 /* As a JSON number: 1234 is 1.234. */

@@ -25,7 +25,7 @@ static const char *scan_items(struct scanner *s, const char *p, char close,
     const char *const names[], struct span values[]);
 
 /* ASCII that stands for itself in a string. */
-static int
+int
 scan_is_plain(unsigned char c)
 {
 	return (c >= ' ' && c < 0x80 && c != '"' && c != '\\');

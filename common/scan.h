@@ -31,6 +31,7 @@ struct scan_fault {
 int scan_check(struct span *text, int flags, struct scan_fault *fault);
 int scan_split(struct span *text, int flags, const char *const names[],
     struct span values[], struct scan_fault *fault);
+int scan_is_plain(unsigned char c);
 size_t scan_plain(const char *p, size_t len);
 int scan_utf8(const char *text, size_t len);
 int scan_is_utf8(const char *p, size_t len);

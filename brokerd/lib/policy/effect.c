@@ -67,6 +67,8 @@ policy_mark(struct policy *policy, struct policy_session *session,
 		policy_add_mark(session, SPAN("*"));
 		return;
 	}
+	if (!fit_has(fits, STATEMENT_MARK))
+		return;
 	for (i = 0; i < fits->count; i++) {
 		statement = fits->fit[i].statement;
 		if (statement->kind == STATEMENT_MARK &&
@@ -112,7 +114,9 @@ policy_learn(struct policy *policy, struct policy_session *session,
 	const struct statement *statement;
 	size_t i;
 
-	for (i = 0; fits != NULL && i < fits->count; i++) {
+	if (fits == NULL || !fit_has(fits, STATEMENT_LEARN))
+		return;
+	for (i = 0; i < fits->count; i++) {
 		statement = fits->fit[i].statement;
 		if (statement->kind != STATEMENT_LEARN ||
 		    !effect_applies(policy, statement, session, tool))

@@ -101,6 +101,7 @@ fit_new(const struct policy *policy, const char *name)
 	size_t name_size = strlen(name) + 1;
 	struct fits *fits = NULL;
 	struct buf found = { 0 };
+	size_t i;
 
 	fit_collect(policy, name, &found);
 	if (!found.failed)
@@ -109,9 +110,18 @@ fit_new(const struct policy *policy, const char *name)
 		fits->count = buf_len(&found) / sizeof(struct fit);
 		memcpy(fits->fit, buf_peek(&found).p, buf_len(&found));
 		fits->name = memcpy(&fits->fit[fits->count], name, name_size);
+		fits->kinds = 0;
+		for (i = 0; i < fits->count; i++)
+			fits->kinds |= 1U << fits->fit[i].statement->kind;
 	}
 	buf_free(&found);
 	return (fits);
+}
+
+int
+fit_has(const struct fits *fits, enum statement_kind kind)
+{
+	return ((fits->kinds & 1U << kind) != 0);
 }
 
 /* Names that share a slot put each other out, which bounds the memory. */

@@ -11,6 +11,7 @@ struct fit {
 /* The statements that a tool's name concerns, in their order. */
 struct fits {
 	const char *name;
+	unsigned int kinds; /* a bit for each kind of statement among them */
 	size_t count;
 	struct fit fit[];
 };
@@ -18,6 +19,7 @@ struct fits {
 /* It lasts until the next call.  NULL if memory fails. */
 const struct fits *fit_all(struct policy *policy, const char *name);
 
+int fit_has(const struct fits *fits, enum statement_kind kind);
 int fit_grants(const struct statement *statement);
 int fit_name(const struct policy *policy, const struct statement *statement,
     const char *name);

@@ -75,6 +75,8 @@ judge_find(const struct fits *fits, enum statement_kind kind,
 	const struct statement *statement;
 	size_t i;
 
+	if (!fit_has(fits, kind))
+		return (NULL);
 	for (i = 0; i < fits->count; i++) {
 		statement = fits->fit[i].statement;
 		if (statement->kind == kind && fit_client(statement, client))
