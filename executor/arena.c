@@ -16,6 +16,7 @@
 
 #define GRAIN 16 /* as malloc aligns */
 #define SMALL_MAX 512
+#define SHORT_RUN 3072 /* bytes that it takes, of the arena and of malloc */
 #define HUGE_PAGE (2 << 20)
 #define FIRST_PART (384 << 10)
 #define SECOND_PART (2 * HUGE_PAGE)
@@ -45,6 +46,18 @@ arena_init(void)
 	end = second_part;
 	/* If this fails, the pages are of the usual size. */
 	(void)madvise(second_part, SECOND_PART, MADV_HUGEPAGE);
+}
+
+/* Takes the page faults that a short run would, while nobody waits. */
+void
+arena_prime(void)
+{
+	void *block;
+
+	explicit_bzero(unused, SHORT_RUN);
+	if ((block = malloc(SHORT_RUN)) != NULL)
+		explicit_bzero(block, SHORT_RUN);
+	free(block);
 }
 
 void

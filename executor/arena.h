@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 void arena_init(void);
+void arena_prime(void);
 void arena_set_limit(size_t bytes);
 
 /* As malloc, realloc and free, for a caller that knows each block's size. */

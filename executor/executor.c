@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "arena.h"
 #include "channel.h"
 #include "program.h"
 #include "proto.h"
@@ -66,5 +67,6 @@ main(void)
 
 	channel_queue(IMSG_READY, abi, NULL, 0);
 	channel_flush();
+	arena_prime();
 	program_run();
 }

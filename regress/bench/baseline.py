@@ -107,7 +107,7 @@ def costs() -> list[Cost]:
         Cost("a call on WebSocket", 5, websocket_call, has_target=False),
         Cost("a run on MCP", 2, mcp_run, has_target=False),
         Cost("a call on MCP", 2, partial(mcp_call, work.calls), has_target=False),
-        Cost("a call on MCP, 64 at once", 2, partial(mcp_call, work.fanout), has_target=False),
+        Cost("a call on MCP, 64 at once", 5, partial(mcp_call, work.fanout)),
     ]
 
 
