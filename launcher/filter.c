@@ -1,4 +1,5 @@
-/* Puts the launcher, and so all its children, under the policy of mkfilter.c.
+/*
+ * Puts the launcher, and so all its children, under the policy of mkfilter.c.
  */
 
 #include <sys/prctl.h>

@@ -1,4 +1,5 @@
-/* Carries one of the engine's calls to an MCP server, through all its rounds.
+/*
+ * Carries one of the engine's calls to an MCP server, through all its rounds.
  */
 
 #include <stdlib.h>
@@ -205,7 +206,8 @@ mcp_call_blames_meta(const struct mcp_request *request,
 	return (1);
 }
 
-/* The server checks the headers before it runs a tool.  Its schema may be new.
+/*
+ * The server checks the headers before it runs a tool.  Its schema may be new.
  */
 static int
 mcp_call_blames_headers(const struct mcp_call *state,

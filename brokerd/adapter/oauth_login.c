@@ -256,7 +256,8 @@ oauth_login_field(const char *query, const char *name)
 	return (oauth_text_take(&value));
 }
 
-/* RFC 9207.  Nothing else in the redirect is believed, or shown, before this.
+/*
+ * RFC 9207.  Nothing else in the redirect is believed, or shown, before this.
  */
 static void
 oauth_login_check_sender(const char *query)

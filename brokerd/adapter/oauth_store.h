@@ -19,7 +19,8 @@ void oauth_store_clear(struct oauth_grant *grant);
 
 int oauth_store_exists(void);
 
-/* Replaces the grant if the file has changed.  Returns NULL, or what is wrong.
+/*
+ * Replaces the grant if the file has changed.  Returns NULL, or what is wrong.
  */
 const char *oauth_store_load(struct oauth_grant *grant);
 
@@ -27,7 +28,8 @@ const char *oauth_store_load(struct oauth_grant *grant);
 const char *oauth_store_save(const struct oauth_grant *grant);
 const char *oauth_store_remove(void);
 
-/* Calls back, maybe at once, with NULL when the lock is held or with why not.
+/*
+ * Calls back, maybe at once, with NULL when the lock is held or with why not.
  */
 void oauth_store_lock(void (*locked)(const char *fault));
 void oauth_store_unlock(void);

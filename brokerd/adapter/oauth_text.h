@@ -1,4 +1,5 @@
-/* The small pieces of text that OAuth is made of.  Each result is to be freed.
+/*
+ * The small pieces of text that OAuth is made of.  Each result is to be freed.
  */
 
 #ifndef OAUTH_TEXT_H
@@ -25,7 +26,8 @@ int oauth_text_lists(struct span array, const char *item);
 /* A parameter of the Bearer challenge in a WWW-Authenticate, or NULL. */
 char *oauth_text_challenge(const char *header, const char *name);
 
-/* Adds the scopes, with spaces between, that a list lacks.  Both may be NULL.
+/*
+ * Adds the scopes, with spaces between, that a list lacks.  Both may be NULL.
  */
 void oauth_text_add_scopes(char **list, const char *more);
 

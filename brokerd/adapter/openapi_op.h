@@ -73,7 +73,8 @@ struct openapi_op {
 	char fault[DOC_FAULT_MAX];
 };
 
-/* Returns -1 if the operation cannot be served, with the reason in its fault.
+/*
+ * Returns -1 if the operation cannot be served, with the reason in its fault.
  */
 int openapi_op_read(struct openapi_op *op, struct openapi_api *api,
     const struct openapi_place *place);

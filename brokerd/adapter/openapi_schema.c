@@ -186,7 +186,8 @@ openapi_schema_is_hidden(struct walk *walk, const struct doc_node *property)
 	    doc_says(doc_resolve(walk->doc, property), walk->hidden, "true"));
 }
 
-/* Only the object's own properties are required: one elsewhere may be hidden.
+/*
+ * Only the object's own properties are required: one elsewhere may be hidden.
  */
 static void
 openapi_schema_required(struct walk *walk, const struct doc_node *node)

@@ -84,7 +84,8 @@ sse_end_line(struct sse *sse)
 	sse->begun = 1;
 }
 
-/* Takes a part of a line.  What a field other than data has too much is lost.
+/*
+ * Takes a part of a line.  What a field other than data has too much is lost.
  */
 static void
 sse_take(struct sse *sse, const char *p, const char *end)

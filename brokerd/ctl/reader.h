@@ -18,7 +18,8 @@ struct reader_line {
 	struct span text;  /* without its line end; of a record, checked JSON */
 	struct span whole; /* more, if the line has two writers' texts */
 
-	/* Of a record.  These are JSON strings; a released log has no "prev".
+	/*
+	 * Of a record.  These are JSON strings; a released log has no "prev".
 	 */
 	struct span time, start, event, prev;
 	uint64_t seq;

@@ -169,7 +169,8 @@ redirect_respond(int fd, const char *status, const char *page)
 	buf_free(&response);
 }
 
-/* Any program or web page can call here, so one without the state is ignored.
+/*
+ * Any program or web page can call here, so one without the state is ignored.
  */
 static void
 redirect_serve(struct vigil *vigil, size_t slot)

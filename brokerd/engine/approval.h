@@ -11,7 +11,8 @@ enum approval_answer {
 	APPROVAL_UNANSWERED
 };
 
-/* Called once for a call, unless it is withdrawn.  The message is the model's.
+/*
+ * Called once for a call, unless it is withdrawn.  The message is the model's.
  */
 typedef void approval_decided_fn(struct call *call,
     const struct policy_verdict *verdict, enum approval_answer answer,

@@ -150,7 +150,8 @@ link_new(uint32_t id)
 	return (link);
 }
 
-/* Opens a link, or admits an HTTP connection's next request.  An HTTP status.
+/*
+ * Opens a link, or admits an HTTP connection's next request.  An HTTP status.
  */
 static int
 link_admit(uint32_t id, const struct knock *knock, struct buf *text)

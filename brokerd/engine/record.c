@@ -221,7 +221,8 @@ record_run(struct record_trail *trail, const struct record_run *run,
 	return (result);
 }
 
-/* A call that was withdrawn cannot wait, so it must not pass the client's rate.
+/*
+ * A call that was withdrawn cannot wait, so it must not pass the client's rate.
  */
 static int
 record_keeps_arguments(const struct record_trail *trail,

@@ -398,7 +398,8 @@ server_life_begin(struct instance *instance, int socket, struct span why)
 		if (why.len > 0)
 			(void)snprintf(fault, sizeof(fault), "%.*s",
 			    (int)why.len, why.p);
-		/* One client's failure is tried again when that client calls.
+		/*
+		 * One client's failure is tried again when that client calls.
 		 */
 		server_life_end(instance,
 		    instance->server->declared.per_client ?

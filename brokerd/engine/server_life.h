@@ -5,7 +5,8 @@
 
 void server_life_init(struct instance *instance);
 
-/* Someone needs it: starts it if it rests, or asks for a new list if need be.
+/*
+ * Someone needs it: starts it if it rests, or asks for a new list if need be.
  */
 void server_life_want(struct instance *instance);
 

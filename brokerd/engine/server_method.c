@@ -1,4 +1,5 @@
-/* The JSON-RPC method "tools": each server's state, and what a client may call.
+/*
+ * The JSON-RPC method "tools": each server's state, and what a client may call.
  */
 
 #include <stdlib.h>

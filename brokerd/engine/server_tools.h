@@ -3,7 +3,8 @@
 
 #include "server_proto.h"
 
-/* Which tools an entry of the servers file lets through.  Patterns are globs.
+/*
+ * Which tools an entry of the servers file lets through.  Patterns are globs.
  */
 struct server_filter {
 	int only;		     /* no tool but those that are included */

@@ -17,14 +17,16 @@ enum farewell {
 
 struct conn;
 
-/* The protocol that a connection speaks just now.  The last five may be NULL.
+/*
+ * The protocol that a connection speaks just now.  The last five may be NULL.
  */
 struct transport {
 	int (*input)(
 	    struct conn *conn); /* takes from stream.in; 1: call again */
 	void (*timeout)(struct conn *conn); /* of stream_timeout */
 
-	/* Its input has ended, and all that could be taken is.  Default: drop.
+	/*
+	 * Its input has ended, and all that could be taken is.  Default: drop.
 	 */
 	void (*finished)(struct conn *conn);
 	void (*message)(struct conn *conn, struct span text); /* the engine's */

@@ -133,7 +133,8 @@ mcp_http_timeout(struct conn *conn)
 	stream_timeout(&conn->stream, conf->limits.value[LIMIT_KEEPALIVE] / 2);
 }
 
-/* A client that hangs up cancels its run.  A list comes at once, so it stays.
+/*
+ * A client that hangs up cancels its run.  A list comes at once, so it stays.
  */
 static void
 mcp_http_finished(struct conn *conn)

@@ -8,7 +8,8 @@
 #define MCP_NONCE_LEN 32
 #define MCP_ABSENT ((struct span){ NULL, 0 })
 
-/* Ends the session id of a client that answers questions, so we store nothing.
+/*
+ * Ends the session id of a client that answers questions, so we store nothing.
  */
 #define MCP_SESSION_ELICITS "-e"
 
@@ -24,7 +25,8 @@ struct mcp_party_ops {
 	/* A notification or a request of ours. */
 	void (*send)(struct mcp_party *party, struct span message);
 
-	/* Ends an exchange; the message may be empty.  It may free the party.
+	/*
+	 * Ends an exchange; the message may be empty.  It may free the party.
 	 */
 	void (
 	    *answer)(struct mcp_party *party, int status, struct span message);

@@ -117,7 +117,8 @@ mcp_relay_deliver_later(struct mcp_task *task)
 		mcp_relay_deliver(task, &answer);
 }
 
-/* If the reply will be cut, has the whole kept under "last".  Then returns 1.
+/*
+ * If the reply will be cut, has the whole kept under "last".  Then returns 1.
  */
 static int
 mcp_relay_store(struct mcp_task *task, const struct jsonrpc *answer,
@@ -238,7 +239,8 @@ mcp_relay_ask_by_request(struct mcp_task *task)
 	mcp_party_send(task->party, &out);
 }
 
-/* Shows the open question.  If the client is away, that waits for its return.
+/*
+ * Shows the open question.  If the client is away, that waits for its return.
  */
 static void
 mcp_relay_ask(struct mcp_task *task)

@@ -1,4 +1,5 @@
-/* The MCP requests that are in progress: who waits for each, and its progress.
+/*
+ * The MCP requests that are in progress: who waits for each, and its progress.
  */
 
 #include <sys/param.h>

@@ -126,7 +126,8 @@ heading_copy_comment(struct buf *comment, struct span text)
 	}
 }
 
-/* Takes the JSON object that the text starts with, however many lines it has.
+/*
+ * Takes the JSON object that the text starts with, however many lines it has.
  */
 static int
 heading_take_schema(struct heading *heading, struct span *rest,

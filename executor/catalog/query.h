@@ -38,7 +38,8 @@ struct query {
 /* The query must be all zero. */
 void query_read(struct query *query, struct span text);
 
-/* Whether a stem is a usual verb of a tool that reads, or of one that changes.
+/*
+ * Whether a stem is a usual verb of a tool that reads, or of one that changes.
  */
 enum query_mood query_verb(const struct word *stem);
 

@@ -1,4 +1,5 @@
-/* The time module: instants as seconds since 1970, and their dates in a zone.
+/*
+ * The time module: instants as seconds since 1970, and their dates in a zone.
  */
 
 #include <ctype.h>

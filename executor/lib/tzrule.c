@@ -130,7 +130,8 @@ tzrule_day_in(const struct tzrule_change *change, int year)
 	day = calendar_days(year, change->month, 1);
 	next_month =
 	    calendar_days(year + change->month / 12, change->month % 12 + 1, 1);
-	/* The rule counts weekdays from Sunday, and the calendar from Monday.
+	/*
+	 * The rule counts weekdays from Sunday, and the calendar from Monday.
 	 */
 	day += (change->day + 6 - calendar_weekday(day)) % 7;
 	day += 7 * (change->week - 1);

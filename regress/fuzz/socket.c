@@ -1,4 +1,5 @@
-/* The sockets between a process under test and the parties that an input plays.
+/*
+ * The sockets between a process under test and the parties that an input plays.
  */
 
 #include <sys/socket.h>

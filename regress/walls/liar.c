@@ -64,7 +64,8 @@ pass(const char *bytes, size_t len, size_t count)
 	while (count-- > 0)
 		memcpy(CMSG_DATA(&control.hdr) + count * sizeof(fd), &fd,
 		    sizeof(fd));
-	/* RLIMIT_NOFILE also bounds the descriptors that a user has in flight.
+	/*
+	 * RLIMIT_NOFILE also bounds the descriptors that a user has in flight.
 	 */
 	while (sendmsg(CHANNEL_FD, &msg, 0) == -1)
 		if (errno != ETOOMANYREFS || poll(NULL, 0, 1) == -1)

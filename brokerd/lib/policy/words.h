@@ -5,7 +5,8 @@
 
 #include "buf.h"
 
-/* An index of a session's requests, for one call.  Set "text"; zero the rest.
+/*
+ * An index of a session's requests, for one call.  Set "text"; zero the rest.
  */
 struct words {
 	struct span text;
