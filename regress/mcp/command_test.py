@@ -11,6 +11,7 @@ from pathlib import Path
 import atf
 import expect
 import procs
+import tcp
 from broker import BINDIR, Daemon, Inline, eventually
 from mcplib import ME, SERVERS, mock, tool_error, write_servers
 
@@ -116,6 +117,23 @@ def policy_and_record_apply_in_a_daemon():
         assert [tool["name"] for each in listed for tool in each["tools"]] == ["who"]
     calls = [(each["tool"], each["allowed"]) for each in expect.records("call")]
     assert calls == [("who", True), ("wipe", False), ("unlisted", False)]
+
+
+@atf.case
+def user_of_the_tools_cannot_answer_for_the_operator():
+    config = ['tool "pay" command "echo 1"', 'allow tools "pay"', 'ask tools "pay" by operator']
+    config += [f'servers user "{ME}"', tcp.LISTEN, tcp.client_line("a")]
+    with tcp.Daemon(*config) as daemon, daemon.connect() as operator:
+        with tcp.WebSocket(tcp.port(daemon), "a") as client:
+            run = client.start("execute", code="return tools.pay{}")
+            (question,) = eventually(lambda: operator.request("pending")["result"]["pending"])
+            answer = operator.request("decide", id=question["id"], allow=True)
+            if os.geteuid() == 0:
+                assert client.finish(run)["result"]["value"] == 1
+            else:
+                assert "tool servers run as this user" in answer["error"]["message"], answer
+                expect.cancel(client, run)
+                expect.error(client.finish(run), -32006)
 
 
 @atf.case
