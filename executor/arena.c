@@ -16,7 +16,7 @@
 
 #define GRAIN 16 /* as malloc aligns */
 #define SMALL_MAX 512
-#define SHORT_RUN 3072 /* bytes that it takes, of the arena and of malloc */
+#define SHORT_RUN 2048 /* bytes that it takes, of the arena and of malloc */
 #define HUGE_PAGE (2 << 20)
 #define FIRST_PART (384 << 10)
 #define SECOND_PART (2 * HUGE_PAGE)

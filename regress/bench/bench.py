@@ -140,7 +140,7 @@ def policy() -> None:
     """one tool call under 100 rules, and ten times the values to judge; pinned"""
     with probe.pinned():
         none, apart, together = by_turns(
-            9,
+            25,
             call_under,
             partial(call_under, *FOR_OTHER_TOOLS, PASSING),
             partial(call_under, *FAILING, PASSING),
