@@ -262,8 +262,11 @@ def engine_is_restarted_behind_open_listeners():
         daemon.configure("nonsense")
         for name in ("a.token", "server.key"):
             os.unlink(name)
+        frontend = procs.frontend(daemon)
         os.kill(procs.engine(daemon), signal.SIGKILL)
         assert until_closed(client) == []
+        # Until it sees that its engine is gone, the old frontend may still accept.
+        eventually(lambda: not procs.alive(frontend))
         with WebSocket(tcp.port(daemon), "a", tls=tcp.trusting()) as early:
             assert early.value("return 1") == 1 and early.status()["limits"]["tool_calls"] == 5
             eventually(lambda: not any(map(procs.alive, old)))
