@@ -13,9 +13,9 @@ fields_find(const struct fields *fields, struct span name)
 	struct field *field;
 
 	SLIST_FOREACH(field, fields, entry)
-	if (strlen(field->name) == name.len &&
-	    strncasecmp(field->name, name.p, name.len) == 0)
-		break;
+		if (strlen(field->name) == name.len &&
+		    strncasecmp(field->name, name.p, name.len) == 0)
+			break;
 	return (field);
 }
 
@@ -93,7 +93,7 @@ fields_copy(struct fields *to, const struct fields *from)
 	const struct field *field;
 
 	SLIST_FOREACH(field, from, entry)
-	fields_set(to, field->name, buf_peek(&field->value).p);
+		fields_set(to, field->name, buf_peek(&field->value).p);
 }
 
 void

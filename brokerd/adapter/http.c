@@ -362,8 +362,7 @@ http_write_headers(struct buf *buf, const char *key,
 	char *p;
 
 	writer_object(buf, key);
-	SLIST_FOREACH(field, &request->transfer->wire.response, entry)
-	{
+	SLIST_FOREACH(field, &request->transfer->wire.response, entry) {
 		for (p = field->name; *p != '\0'; p++)
 			*p = tolower((unsigned char)*p);
 		writer_string(buf, field->name, buf_peek(&field->value).p);

@@ -128,8 +128,7 @@ listing_write(struct buf *buf, struct span tools, struct span instructions,
 
 	writer_object(buf, NULL);
 	writer_array(buf, "tools");
-	STAILQ_FOREACH_SAFE(tool, &listing.in_order, in_order, next)
-	{
+	STAILQ_FOREACH_SAFE(tool, &listing.in_order, in_order, next) {
 		writer_compact(buf, NULL, tool->definition);
 		free(tool);
 	}

@@ -290,9 +290,9 @@ transfer_set_headers(struct transfer *transfer)
 	const struct field *field;
 
 	SLIST_FOREACH(field, &transfer->headers, entry)
-	if (transfer_add_header(transfer, field->name,
-		buf_peek(&field->value).p) == -1)
-		return (-1);
+		if (transfer_add_header(transfer, field->name,
+			buf_peek(&field->value).p) == -1)
+			return (-1);
 	if (transfer->token != NULL &&
 	    transfer_add_line(transfer, "Authorization", ": Bearer ",
 		transfer->token) == -1)

@@ -66,8 +66,8 @@ signature_check(const struct audit_seal *seal)
 	int good;
 
 	SLIST_FOREACH(key, &keys, entry)
-	if (strcmp(key->name, seal->key) == 0)
-		break;
+		if (strcmp(key->name, seal->key) == 0)
+			break;
 	if (key == NULL)
 		return (SIGNATURE_UNKNOWN_KEY);
 	audit_proto_signed_text(&text, seal);

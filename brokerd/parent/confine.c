@@ -99,13 +99,11 @@ confine_give_paths(const struct recipe *recipe)
 	const char *path, *item, **items;
 	size_t count, i;
 
-	RECIPE_FOREACH(path, recipe, RECIPE_READ)
-	{
+	RECIPE_FOREACH(path, recipe, RECIPE_READ) {
 		item = path - 1;
 		buf_add(&list, &item, sizeof(item));
 	}
-	RECIPE_FOREACH(path, recipe, RECIPE_WRITE)
-	{
+	RECIPE_FOREACH(path, recipe, RECIPE_WRITE) {
 		item = path - 1;
 		buf_add(&list, &item, sizeof(item));
 	}
@@ -137,7 +135,7 @@ confine_options(struct buf *options, const struct recipe *recipe,
 	}
 	install_offer(program, arguments);
 	RECIPE_FOREACH(path, recipe, RECIPE_PRIVATE)
-	view_hide(path);
+		view_hide(path);
 	if (getcwd(directory, sizeof(directory)) == NULL)
 		keeper_report_gone("cannot confine it: its directory: %s",
 		    strerror(errno));

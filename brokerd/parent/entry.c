@@ -465,7 +465,8 @@ entry_paths(struct expand *expand, const struct entry *entry,
 	const char *path;
 
 	RECIPE_FOREACH(path, &entry->paths, tag)
-	recipe_add(expand->recipe, tag, "%s", expand_text(expand, path));
+		recipe_add(expand->recipe, tag, "%s",
+		    expand_text(expand, path));
 }
 
 /* Where a remote server's tokens are, and how to get some. */
@@ -495,8 +496,8 @@ entry_home(const struct entry *entry)
 	const char *variable;
 
 	RECIPE_FOREACH(variable, &entry->base, RECIPE_VARIABLE)
-	if (strncmp(variable, "HOME=", strlen("HOME=")) == 0)
-		return (variable + strlen("HOME="));
+		if (strncmp(variable, "HOME=", strlen("HOME=")) == 0)
+			return (variable + strlen("HOME="));
 	return ("");
 }
 

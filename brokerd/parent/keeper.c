@@ -73,8 +73,8 @@ keeper_set_environment(const struct recipe *recipe)
 	if (clearenv() != 0)
 		return (-1);
 	RECIPE_FOREACH(variable, recipe, RECIPE_VARIABLE)
-	if (putenv((char *)variable) != 0)
-		return (-1);
+		if (putenv((char *)variable) != 0)
+			return (-1);
 	return (0);
 }
 

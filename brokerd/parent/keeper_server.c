@@ -174,7 +174,7 @@ keeper_server_exec(const struct recipe *recipe, int error_pipe, pid_t keeper)
 	char **argv;
 
 	RECIPE_FOREACH(word, recipe, RECIPE_ARGUMENT)
-	buf_add(&words, &word, sizeof(word));
+		buf_add(&words, &word, sizeof(word));
 	buf_add(&words, &word, sizeof(word));
 	sigemptyset(&none);
 	if (words.failed || dup2(error_pipe, STDERR_FILENO) == -1 ||

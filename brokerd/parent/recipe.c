@@ -90,7 +90,7 @@ recipe_secrets(const struct recipe *recipe, struct buf *set)
 	const char *secret;
 
 	RECIPE_FOREACH(secret, recipe, RECIPE_SECRET)
-	secret_add(set, (struct span){ secret, strlen(secret) });
+		secret_add(set, (struct span){ secret, strlen(secret) });
 }
 
 void
@@ -101,7 +101,7 @@ recipe_write_list(struct buf *out, const char *key, const struct recipe *recipe,
 
 	writer_array(out, key);
 	RECIPE_FOREACH(item, recipe, tag)
-	writer_string(out, NULL, item);
+		writer_string(out, NULL, item);
 	writer_array_end(out);
 }
 
@@ -113,8 +113,7 @@ recipe_write_pairs(struct buf *out, const char *key,
 	size_t len;
 
 	writer_object(out, key);
-	RECIPE_FOREACH(item, recipe, tag)
-	{
+	RECIPE_FOREACH(item, recipe, tag) {
 		len = strcspn(item, separator);
 		writer_key(out, (struct span){ item, len });
 		writer_string(out, NULL, item + len + 1);

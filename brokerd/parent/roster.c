@@ -273,7 +273,7 @@ roster_privates(const struct config *config, const char *file,
 	}
 	TAILQ_FOREACH(entry, entries, link)
 		RECIPE_FOREACH(path, &entry->recipe, RECIPE_PRIVATE)
-	roster_private(privates, path);
+			roster_private(privates, path);
 }
 
 static int
@@ -291,8 +291,7 @@ roster_hide_privates(const struct config *config, const char *file,
 			continue;
 		if (recipe_has_failed(&privates))
 			result = config_fail("%s", privates.fault);
-		RECIPE_FOREACH(path, &privates, RECIPE_PRIVATE)
-		{
+		RECIPE_FOREACH(path, &privates, RECIPE_PRIVATE) {
 			recipe_add(&entry->base, RECIPE_PRIVATE, "%s", path);
 			recipe_add(&entry->recipe, RECIPE_PRIVATE, "%s", path);
 		}

@@ -122,8 +122,7 @@ branch_abandon(struct group *g)
 
 	g->outer = NULL;
 	wait_clear(&g->timer);
-	STAILQ_FOREACH(b, &g->all, all)
-	{
+	STAILQ_FOREACH(b, &g->all, all) {
 		if (b->wait != NULL)
 			wait_abandon(b->wait);
 		if (b->inner != NULL)

@@ -43,9 +43,9 @@ require_sound(const struct recipe *recipe)
 	REQUIRE((recipe_get(recipe, RECIPE_ARGUMENT) != NULL) !=
 	    (recipe_get(recipe, RECIPE_URL) != NULL));
 	RECIPE_FOREACH(item, recipe, RECIPE_HEADER)
-	REQUIRE(strpbrk(item, "\r\n") == NULL);
+		REQUIRE(strpbrk(item, "\r\n") == NULL);
 	RECIPE_FOREACH(item, recipe, RECIPE_VARIABLE)
-	REQUIRE(*item != '=' && strchr(item, '=') != NULL);
+		REQUIRE(*item != '=' && strchr(item, '=') != NULL);
 	recipe_write(&json, recipe);
 	text = buf_peek(&json);
 	REQUIRE(scan_check(&text, SCAN_COMPACT, NULL) == 0);
