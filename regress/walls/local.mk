@@ -71,14 +71,16 @@ regress/walls/objects: Makefile
 	    '$(strip $(brokerd_frontend_frontend_OBJECTS))' \
 	    '$(strip $(executor_executor_OBJECTS))' >$@
 
-ANALYZED = $(filter %.c,$(TRUSTED_FILES) $(executor_executor_SOURCES))
+# usage: $(call ANALYZE,files,flags)
+ANALYZE = printf '%s\n' $(addprefix $(srcdir)/,$(filter %.c,$(1))) | \
+	$(SHELL) $(srcdir)/regress/walls/analyze -std=c11 $(DEFS) -I. $(2) \
+	-U_FORTIFY_SOURCE
 
 .PHONY: analyze coverage
 analyze: $(BUILT_SOURCES)
-	@printf '%s\n' $(addprefix $(srcdir)/,$(ANALYZED)) | \
-	    $(SHELL) $(srcdir)/regress/walls/analyze -std=c11 $(DEFS) -I. \
-	    $(brokerd_brokerd_CPPFLAGS) -DWITH_MCP -U_FORTIFY_SOURCE \
-	    $(EXECUTOR_INCLUDES) $(LUA_CFLAGS) $(CURL_CFLAGS)
+	@$(call ANALYZE,$(TRUSTED_FILES),$(brokerd_brokerd_CPPFLAGS) $(CURL_CFLAGS))
+	@$(call ANALYZE,$(executor_executor_SOURCES),\
+	    $(executor_executor_CPPFLAGS) $(LUA_CFLAGS))
 
 coverage: distdir
 	@$(SHELL) $(srcdir)/regress/walls/coverage $(distdir)
