@@ -24,6 +24,7 @@ endif
 check_LIBRARIES += regress/fuzz/libparent.a
 regress_fuzz_libparent_a_SOURCES =
 regress_fuzz_libparent_a_LIBADD = $(brokerd_brokerd_OBJECTS)
+regress_fuzz_libparent_a_DEPENDENCIES = $(brokerd_brokerd_OBJECTS)
 
 SCENE_FLAGS = -iquote $(srcdir)/brokerd/engine -iquote $(srcdir)/regress/fuzz \
 	$(brokerd_engine_engine_CPPFLAGS)
