@@ -16,18 +16,21 @@
 #define SECONDS_MAX 1e9
 #define SLEEPERS_MAX 4096 /* beyond this, a long list starts no more items */
 
+#define EMPTY(state)                                                \
+	{                                                           \
+		.waits = TAILQ_HEAD_INITIALIZER(lists[state].waits) \
+	}
+
 /* The waits in one pending state, oldest first. */
 static struct {
 	TAILQ_HEAD(, wait) waits;
 	size_t count;
 } lists[WAIT_STATES] = {
-	[WAIT_SLEEPING] = { TAILQ_HEAD_INITIALIZER(
-	    lists[WAIT_SLEEPING].waits) },
-	[WAIT_QUEUED] = { TAILQ_HEAD_INITIALIZER(lists[WAIT_QUEUED].waits) },
-	[WAIT_OPEN] = { TAILQ_HEAD_INITIALIZER(lists[WAIT_OPEN].waits) },
-	[WAIT_FOLLOWING] = { TAILQ_HEAD_INITIALIZER(
-	    lists[WAIT_FOLLOWING].waits) },
-	[WAIT_ASKING] = { TAILQ_HEAD_INITIALIZER(lists[WAIT_ASKING].waits) },
+	[WAIT_SLEEPING] = EMPTY(WAIT_SLEEPING),
+	[WAIT_QUEUED] = EMPTY(WAIT_QUEUED),
+	[WAIT_OPEN] = EMPTY(WAIT_OPEN),
+	[WAIT_FOLLOWING] = EMPTY(WAIT_FOLLOWING),
+	[WAIT_ASKING] = EMPTY(WAIT_ASKING),
 };
 
 static RB_HEAD(wait_timers, wait) timers;
