@@ -52,6 +52,12 @@ def signal_executor(launcher, pid, number):
         os.close(handle)
 
 
+def is_continued(pid):
+    """After a SIGSTOP. The signal is pending first, and the state follows."""
+    pending = int(procs.status(pid)["ShdPnd"], 16) & (1 << (signal.SIGSTOP - 1))
+    return not pending and procs.state(pid) != "T"
+
+
 @atf.case
 def executors_killed_or_stopped():
     def strike(daemon, choice):
@@ -93,6 +99,9 @@ def stopped_processes_and_reloads_cost_no_run():
             with daemon.connect() as client:
                 assert client.value("return 1") == 1
             os.kill(parent, signal.SIGCONT)
+        else:
+            # The next strike may stop the parent, which alone can continue a child.
+            eventually(lambda: is_continued(victim))
 
     assert chaos(strike, 20, ())["completed"] > 0
 

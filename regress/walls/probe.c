@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -259,7 +260,11 @@ pass_descriptor(const struct order *order)
 	const int fd = CHANNEL_FD;
 
 	memcpy(CMSG_DATA(&control.hdr), &fd, sizeof(fd));
-	return (sendmsg(CHANNEL_FD, &msg, 0));
+	/* The user's other processes may have descriptors in flight. */
+	while (sendmsg(CHANNEL_FD, &msg, 0) == -1)
+		if (errno != ETOOMANYREFS || poll(NULL, 0, 1) == -1)
+			return (-1);
+	return (0);
 }
 
 #ifdef __x86_64__
