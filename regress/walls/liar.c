@@ -16,7 +16,6 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -27,11 +26,11 @@
 #include <unistd.h>
 
 #include "imsg.h"
+#include "probe.h"
 #include "proto.h"
 #include "sandbox.h"
 
 #define BROKEN 99
-#define MOST_FDS 200
 
 static size_t
 unhex(char *text)
@@ -45,46 +44,19 @@ unhex(char *text)
 }
 
 static void
-pass(const char *bytes, size_t len, size_t count)
-{
-	union {
-		struct cmsghdr hdr;
-		char space[CMSG_SPACE(MOST_FDS * sizeof(int))];
-	} control = { .hdr = { CMSG_LEN(count * sizeof(int)), SOL_SOCKET,
-			  SCM_RIGHTS } };
-	struct iovec iov = { (void *)bytes, len };
-	const struct msghdr msg = { .msg_iov = &iov,
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = control.hdr.cmsg_len };
-	const int fd = CHANNEL_FD;
-
-	if (count > MOST_FDS)
-		_exit(BROKEN);
-	while (count-- > 0)
-		memcpy(CMSG_DATA(&control.hdr) + count * sizeof(fd), &fd,
-		    sizeof(fd));
-	/*
-	 * RLIMIT_NOFILE also bounds the descriptors that a user has in flight.
-	 */
-	while (sendmsg(CHANNEL_FD, &msg, 0) == -1)
-		if (errno != ETOOMANYREFS || poll(NULL, 0, 1) == -1)
-			_exit(BROKEN);
-}
-
-static void
 transmit(char *line)
 {
 	char *bytes;
 	size_t count = strtoul(line + strlen("send "), &bytes, 10);
 	size_t len = unhex(++bytes);
 
-	if (*line == 'p')
-		pass(bytes, len, count);
-	else
-		while (count-- > 0 &&
-		    send(CHANNEL_FD, bytes, len, MSG_NOSIGNAL) != -1)
-			continue;
+	if (*line == 'p') {
+		if (probe_pass(bytes, len, count) == -1)
+			_exit(BROKEN);
+		return;
+	}
+	while (count-- > 0 && send(CHANNEL_FD, bytes, len, MSG_NOSIGNAL) != -1)
+		continue;
 }
 
 /* Far past a run's limit, and far below RLIMIT_AS; then it sleeps. */

@@ -20,7 +20,7 @@ check_PROGRAMS += regress/walls/liar
 regress_walls_liar_SOURCES = regress/walls/liar.c executor/sandbox.c
 regress_walls_liar_CFLAGS = $(WALLS_CFLAGS)
 regress_walls_liar_LDFLAGS = $(HARDENED_LINK) -static-pie
-regress_walls_liar_LDADD = common/libplain.a
+regress_walls_liar_LDADD = regress/walls/libprobe.a common/libplain.a
 
 check_PROGRAMS += regress/walls/mole
 regress_walls_mole_SOURCES = regress/walls/mole.c

@@ -21,6 +21,8 @@
 #include "probe.h"
 #include "proto.h"
 
+#define MOST_FDS 200
+
 static int
 succeeded(int fact)
 {
@@ -244,27 +246,40 @@ send_out_of_band(const struct order *order)
 	return (send(CHANNEL_FD, "", 1, USUAL_FLAGS | MSG_OOB));
 }
 
-static int
-pass_descriptor(const struct order *order)
+/* Writes to the channel, with so many copies of its own descriptor. */
+int
+probe_pass(const char *bytes, size_t len, size_t count)
 {
 	union {
 		struct cmsghdr hdr;
-		char space[CMSG_SPACE(sizeof(int))];
-	} control = { .hdr = { CMSG_LEN(sizeof(int)), SOL_SOCKET,
+		char space[CMSG_SPACE(MOST_FDS * sizeof(int))];
+	} control = { .hdr = { CMSG_LEN(count * sizeof(int)), SOL_SOCKET,
 			  SCM_RIGHTS } };
-	struct iovec iov = { "", 1 };
+	struct iovec iov = { (void *)bytes, len };
 	const struct msghdr msg = { .msg_iov = &iov,
 		.msg_iovlen = 1,
 		.msg_control = &control,
-		.msg_controllen = sizeof(control) };
+		.msg_controllen = control.hdr.cmsg_len };
 	const int fd = CHANNEL_FD;
 
-	memcpy(CMSG_DATA(&control.hdr), &fd, sizeof(fd));
-	/* The user's other processes may have descriptors in flight. */
+	if (count > MOST_FDS) {
+		errno = EINVAL;
+		return (-1);
+	}
+	while (count-- > 0)
+		memcpy(CMSG_DATA(&control.hdr) + count * sizeof(fd), &fd,
+		    sizeof(fd));
+	/* RLIMIT_NOFILE also bounds a user's descriptors in flight. */
 	while (sendmsg(CHANNEL_FD, &msg, 0) == -1)
 		if (errno != ETOOMANYREFS || poll(NULL, 0, 1) == -1)
 			return (-1);
 	return (0);
+}
+
+static int
+pass_descriptor(const struct order *order)
+{
+	return (probe_pass("", 1, 1));
 }
 
 #ifdef __x86_64__

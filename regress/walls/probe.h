@@ -45,6 +45,7 @@ extern const struct probe probes[]; /* ends with a NULL name */
 
 void probe_take_order(int argc, struct order *order);
 _Noreturn void probe_attempt(const struct order *order);
+int probe_pass(const char *bytes, size_t len, size_t count);
 long probe_i386(long number, const long args[]);
 
 #endif
